@@ -1,0 +1,25 @@
+# Each part of the project adds its targets, in make/, to TESTS, BENCHES and SOAKS.
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DEFAULT_GOAL := demo
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+TOOLS := $(CURDIR)/.tools
+VENV := $(TOOLS)/venv
+PYTEST := $(VENV)/bin/python -m pytest
+# Fetches any Debian package that is missing: $(NEED) libssl-dev zlib1g-dev
+NEED := scripts/need-packages
+
+include $(sort $(wildcard make/*.mk))
+
+.PHONY: test bench soak venv
+test: $(TESTS)
+bench: $(BENCHES)
+soak: $(SOAKS)
+
+venv: $(VENV)/.installed
+$(VENV)/.installed: tests/requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
+	touch $@

@@ -1,0 +1,1 @@
+//! Same key, same partition, same order, in every language.
