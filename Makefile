@@ -10,12 +10,14 @@ VENV := $(TOOLS)/venv
 PYTEST := $(VENV)/bin/python -m pytest
 # Fetches any Debian package that is missing: $(NEED) libssl-dev zlib1g-dev
 NEED := scripts/need-packages
+# Where benchmarks leave their rows: see bench/README.md.
+BENCH_ROWS := $(CURDIR)/target/bench
 
 include $(sort $(wildcard make/*.mk))
 
 .PHONY: test bench soak venv
 test: $(TESTS)
-bench: $(BENCHES)
+bench: $(BENCHES) bench-report
 soak: $(SOAKS)
 
 venv: $(VENV)/.installed
