@@ -20,7 +20,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
 
 from live.waiting import DEADLINE_S, wait_until
@@ -81,6 +81,11 @@ class Cluster:
     @cached_property
     def admin(self) -> AdminClient:
         return AdminClient(self.config, logger=logging.getLogger(__name__))
+
+    def producer(self, config: dict | None = None) -> Producer:
+        """A producer that keeps its order through retries."""
+        settings = self.config | {"enable.idempotence": True, "linger.ms": 0} | (config or {})
+        return Producer(settings, logger=logging.getLogger(__name__))
 
     def create_topic(self, partitions: int, name: str | None = None, config: dict | None = None) -> str:
         name = name or unique("topic")
