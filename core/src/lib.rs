@@ -1,1 +1,40 @@
 //! Same key, same partition, same order, in every language.
+//!
+//! ```
+//! use kpart::{PartitionCount, Rule, Scheme};
+//!
+//! let twelve = PartitionCount::new(12)?;
+//! assert_eq!(Scheme::Murmur2.partition(b"42", twelve), 4);
+//!
+//! // A client's rule also says what happens to null and empty keys.
+//! let librdkafka = Rule::from_client("librdkafka")?;
+//! assert_eq!(librdkafka.partition(Some(b""), twelve), None);
+//! # Ok::<(), kpart::Error>(())
+//! ```
+//!
+//! This crate does no I/O and uses no clock, threads or randomness.
+#![deny(unsafe_code)]
+#![warn(missing_docs)]
+
+mod batch;
+mod clients;
+mod count;
+mod error;
+pub mod hash;
+pub mod key;
+mod partitioner;
+mod reduction;
+mod rule;
+mod scheme;
+
+pub use batch::{KeyBuffer, Keys};
+pub use clients::{Client, ClientKind, Evidence, JavaFix};
+pub use count::PartitionCount;
+pub use error::Error;
+pub use partitioner::Partitioner;
+pub use reduction::Reduction;
+pub use rule::Rule;
+pub use scheme::Scheme;
+
+/// What a batch call writes for a key that does not decide its partition.
+pub const UNKEYED: i32 = -1;

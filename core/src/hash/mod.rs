@@ -1,0 +1,96 @@
+//! The raw hashes, before any reduction to a partition.
+
+pub(crate) mod murmur;
+mod phash2;
+mod text;
+
+use sha1::{Digest as _, Sha1};
+
+pub use murmur::murmur2;
+
+pub(crate) const FNV_OFFSET_BASIS: u32 = 0x811c_9dc5;
+pub(crate) const FNV_PRIME: u32 = 0x0100_0193;
+
+/// CRC-32, as zlib and librdkafka compute it.
+#[inline]
+pub fn crc32(key: &[u8]) -> u32 {
+    crc32fast::hash(key)
+}
+
+/// 32-bit FNV-1a.
+#[inline]
+pub fn fnv1a(key: &[u8]) -> u32 {
+    key.iter().fold(FNV_OFFSET_BASIS, |hash, &byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(FNV_PRIME)
+    })
+}
+
+/// A key's hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Digest {
+    /// 32 bits, as every hash but SHA-1 gives.
+    Word(u32),
+    /// 160 bits, the most significant word first. It is always reduced as an unsigned number.
+    Wide([u32; 5]),
+}
+
+/// The hash half of a scheme.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum HashFunction {
+    /// MurmurHash2 with Kafka's seed.
+    Murmur2,
+    /// zlib's CRC-32.
+    Crc32,
+    /// 32-bit FNV-1a.
+    Fnv1a,
+    /// MurmurHash2 with floating-point multiplication, and the tail mixed twice.
+    Murmur2Float,
+    /// MurmurHash2 with the tail's bytes taken as signed.
+    Murmur2SignedTail,
+    /// MurmurHash2 of as many bytes as the key has characters.
+    Murmur2CharLength,
+    /// CRC-32 of as many bytes as the key has characters.
+    Crc32CharLength,
+    /// CRC-32 of the low byte of each UTF-16 unit.
+    Crc32Utf16,
+    /// Java's `String.hashCode`.
+    JavaString,
+    /// Java's `String.hashCode` in 31 bits, with 1 in place of 0.
+    JavaStringPositive,
+    /// SHA-1.
+    Sha1,
+    /// XXH32 with seed 0.
+    Xxh32,
+    /// Erlang's `phash2` of a binary.
+    Phash2,
+}
+
+impl HashFunction {
+    /// Hashes one key. Nothing is allocated.
+    #[inline]
+    pub fn digest(self, key: &[u8]) -> Digest {
+        Digest::Word(match self {
+            Self::Murmur2 => murmur2(key),
+            Self::Crc32 => crc32(key),
+            Self::Fnv1a => fnv1a(key),
+            Self::Murmur2Float => murmur::murmur2_float(key),
+            Self::Murmur2SignedTail => murmur::murmur2_signed_tail(key),
+            Self::Murmur2CharLength => murmur2(text::cut_to_char_count(key)),
+            Self::Crc32CharLength => crc32(text::cut_to_char_count(key)),
+            Self::Crc32Utf16 => text::crc32_of_low_bytes(key),
+            Self::JavaString => text::java_string(key),
+            Self::JavaStringPositive => (text::java_string(key) & 0x7fff_ffff).max(1),
+            Self::Xxh32 => xxhash_rust::xxh32::xxh32(key, 0),
+            Self::Phash2 => phash2::phash2(key),
+            Self::Sha1 => return Digest::Wide(sha1_words(key)),
+        })
+    }
+}
+
+fn sha1_words(key: &[u8]) -> [u32; 5] {
+    let digest = Sha1::digest(key);
+    let (words, _) = digest.as_chunks();
+    std::array::from_fn(|index| u32::from_be_bytes(words[index]))
+}

@@ -1,0 +1,68 @@
+//! MurmurHash2 as Kafka's Java client has it, and two ports of it that went wrong.
+
+pub(crate) const SEED: u32 = 0x9747_b28c;
+pub(crate) const MULTIPLIER: u32 = 0x5bd1_e995;
+
+/// MurmurHash2 with Kafka's seed: the bits of Java's `Utils.murmur2`.
+#[inline]
+pub fn murmur2(key: &[u8]) -> u32 {
+    let (hash, tail) = mix_blocks(key, multiply);
+    finish(hash, tail_word(tail), multiply)
+}
+
+/// ruby-kafka's native extension reads the tail as `char`, which is signed on x86.
+pub(super) fn murmur2_signed_tail(key: &[u8]) -> u32 {
+    let (hash, tail) = mix_blocks(key, multiply);
+    let word = (0..)
+        .step_by(8)
+        .zip(tail)
+        .map(|(shift, &byte)| (byte as i8 as u32) << shift)
+        .reduce(|word, byte| word ^ byte);
+    finish(hash, word, multiply)
+}
+
+/// kafkajs 1 multiplies in doubles, which drops low bits, and runs its block loop over the tail too.
+pub(super) fn murmur2_float(key: &[u8]) -> u32 {
+    let multiply = |word: u32| (f64::from(word as i32) * f64::from(MULTIPLIER)) as i64 as u32;
+    let (hash, tail) = mix_blocks(key, multiply);
+    let tail = tail_word(tail);
+    let hash = tail.map_or(hash, |word| mix(hash, word, multiply));
+    finish(hash, tail, multiply)
+}
+
+#[inline]
+fn multiply(word: u32) -> u32 {
+    word.wrapping_mul(MULTIPLIER)
+}
+
+#[inline]
+fn mix(hash: u32, word: u32, multiply: impl Fn(u32) -> u32) -> u32 {
+    let word = multiply(word);
+    multiply(hash) ^ multiply(word ^ (word >> 24))
+}
+
+#[inline]
+fn mix_blocks(key: &[u8], multiply: impl Fn(u32) -> u32 + Copy) -> (u32, &[u8]) {
+    let (blocks, tail) = key.as_chunks();
+    let hash = blocks.iter().fold(SEED ^ key.len() as u32, |hash, block| {
+        mix(hash, u32::from_le_bytes(*block), multiply)
+    });
+    (hash, tail)
+}
+
+#[inline]
+fn tail_word(tail: &[u8]) -> Option<u32> {
+    match *tail {
+        [a] => Some(u32::from(a)),
+        [a, b] => Some(u32::from_le_bytes([a, b, 0, 0])),
+        [a, b, c] => Some(u32::from_le_bytes([a, b, c, 0])),
+        _ => None,
+    }
+}
+
+#[inline]
+fn finish(hash: u32, tail: Option<u32>, multiply: impl Fn(u32) -> u32) -> u32 {
+    let hash = tail.map_or(hash, |word| multiply(hash ^ word));
+    let hash = multiply(hash ^ (hash >> 13));
+    hash ^ (hash >> 15)
+}
