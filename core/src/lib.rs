@@ -16,6 +16,9 @@
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod analysis;
 mod batch;
 mod clients;
 mod count;

@@ -91,6 +91,16 @@ impl Scheme {
         self.hash_function().digest(key)
     }
 
+    /// The number whose remainder by any count is the partition, for clients that divide for
+    /// themselves. SHA-1 has none that fits 32 bits.
+    #[inline]
+    pub fn dividend(self, key: &[u8]) -> Option<u32> {
+        match self.hash(key) {
+            Digest::Word(hash) => Some(self.reduction().dividend(hash)),
+            Digest::Wide(_) => None,
+        }
+    }
+
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
         Self::ALL.iter().map(|scheme| scheme.name())
     }

@@ -1,0 +1,144 @@
+//! A file of keys, one a line or in a CSV column, streamed in batches.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use kpart::KeyBuffer;
+
+use super::key_format::KeyFormat;
+use super::lines::Lines;
+use super::source::{self, Source};
+use super::table::Table;
+use crate::output::{counted, tell};
+
+const BATCH_KEYS: usize = 1 << 14;
+const BATCH_BYTES: usize = 1 << 20;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct KeyFile {
+    /// A file with one key a line; - is standard input
+    #[arg(long = "keys", value_name = "FILE")]
+    pub path: Option<PathBuf>,
+    /// Read the file as CSV or TSV, with the keys in this column
+    #[arg(long, value_name = "NAME")]
+    pub column: Option<String>,
+    #[command(flatten)]
+    pub format: KeyFormat,
+}
+
+/// Keys as the user wrote them, and as a producer sends them.
+#[derive(Default)]
+pub struct Batch {
+    pub typed: KeyBuffer,
+    pub encoded: KeyBuffer,
+}
+
+impl Batch {
+    pub fn push(&mut self, typed: Option<&[u8]>, format: KeyFormat) -> Result<()> {
+        let encoded = typed.map(|typed| format.encode(typed)).transpose()?;
+        self.encoded.push(encoded.as_deref());
+        self.typed.push(typed);
+        Ok(())
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.typed.len() >= BATCH_KEYS || self.typed.byte_len() >= BATCH_BYTES
+    }
+
+    pub fn clear(&mut self) {
+        self.typed.clear();
+        self.encoded.clear();
+    }
+}
+
+enum Reader {
+    Lines(Lines<Source>),
+    Column(Box<Table<Source>>, usize),
+}
+
+impl KeyFile {
+    /// Hands the keys to `visit` in order, until it breaks. Those before a bad line are handed over.
+    pub fn for_each_batch(
+        &self,
+        show_progress: bool,
+        mut visit: impl FnMut(&Batch) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let path = self.path.as_deref().unwrap_or(Path::new("-"));
+        let name = || source::name(path);
+        let mut reader = self.open(path, show_progress).with_context(name)?;
+        let mut batch = Batch::default();
+        let mut padded_keys = 0;
+        loop {
+            batch.clear();
+            let filled = reader.fill(&mut batch, self.format);
+            let typed = batch.typed.iter().flatten();
+            padded_keys += typed.filter(|key| has_outer_space(key)).count() as u64;
+            if !batch.typed.is_empty() && visit(&batch)?.is_break() {
+                return Ok(());
+            }
+            filled.with_context(name)?;
+            if !batch.is_full() {
+                break;
+            }
+        }
+        drop(reader); // Clears the progress bar.
+        if padded_keys > 0 {
+            let keys = counted(padded_keys, "key");
+            let note = format!("a space at the start or end is part of the key: found on {keys}");
+            tell("note", note);
+        }
+        Ok(())
+    }
+
+    fn open(&self, path: &Path, show_progress: bool) -> Result<Reader> {
+        let source = source::open(path, show_progress)?;
+        let Some(name) = self.column.as_deref() else {
+            let is = |wanted| {
+                path.extension()
+                    .is_some_and(|e| e.eq_ignore_ascii_case(wanted))
+            };
+            if is("csv") || is("tsv") {
+                let note = "each whole line is taken as a key; for one column, add --column NAME";
+                tell("note", note);
+            }
+            return Ok(Reader::Lines(Lines::new(source)));
+        };
+        let table = Table::open(source, &[&[name]])?;
+        let column = table.column(&[name])?.context("the column is missing")?;
+        Ok(Reader::Column(Box::new(table), column))
+    }
+}
+
+impl Reader {
+    fn fill(&mut self, batch: &mut Batch, format: KeyFormat) -> Result<()> {
+        while !batch.is_full() {
+            let (line, key) = match self {
+                Self::Lines(lines) => match lines.next_line()? {
+                    None => break,
+                    Some(line) if line.text.is_empty() => continue,
+                    Some(line)
+                        if line.number == 1 && !line.terminated && line.text.contains(&b'\r') =>
+                    {
+                        bail!(
+                            "line 1 holds carriage returns and the file has no line feed; save it with LF or CRLF line endings"
+                        )
+                    }
+                    Some(line) => (line.number, Some(line.text)),
+                },
+                Self::Column(table, column) => match table.next_row(*column)? {
+                    None => break,
+                    Some(row) => (row.line, row.get(*column)),
+                },
+            };
+            let pushed = batch.push(key, format);
+            pushed.with_context(|| format!("line {line}"))?;
+        }
+        Ok(())
+    }
+}
+
+fn has_outer_space(key: &[u8]) -> bool {
+    key.starts_with(b" ") || key.ends_with(b" ")
+}

@@ -1,0 +1,132 @@
+//! A CSV or TSV file as people save it: any common separator, with a title or empty rows around.
+
+use std::io::{BufRead, Chain, Cursor, Read};
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+
+use super::rows::{Row, Rows};
+use crate::output::{shown, tell};
+
+const DELIMITERS: [u8; 4] = *b",\t;|";
+const HEADER_SEARCH_BYTES: u64 = 1 << 20;
+const HEADER_SEARCH_LINES: usize = 100;
+
+pub struct Table<R> {
+    rows: Rows<Chain<Cursor<Vec<u8>>, R>>,
+    header: Row,
+    row: Row,
+}
+
+impl<R: BufRead> Table<R> {
+    /// Starts below the first line that names every `required` column, by any of its names.
+    pub fn open(mut reader: R, required: &[&[&str]]) -> Result<Self> {
+        let mut start = Vec::new();
+        let mut bounded = reader.by_ref().take(HEADER_SEARCH_BYTES);
+        bounded.read_to_end(&mut start)?;
+
+        let Some((offset, line, delimiter)) = find_header(&start, required) else {
+            let names: Vec<_> = required.iter().map(|n| shown(n[0].as_bytes())).collect();
+            let first = ByteSlice::lines(&start[..]).find(|line| !line.is_empty());
+            bail!(
+                "found no header row with a column named {}; the first line is {}",
+                names.join(" and one named "),
+                shown(first.unwrap_or_default())
+            );
+        };
+        let mut start = Cursor::new(start);
+        start.set_position(offset);
+        let mut rows = Rows::new(start.chain(reader), delimiter, line);
+        let mut header = Row::default();
+        rows.read(&mut header)?;
+        Ok(Self {
+            rows,
+            header,
+            row: Row::default(),
+        })
+    }
+
+    /// The column with the first of `names` that the header has. Exact spelling wins.
+    pub fn column(&self, names: &[&str]) -> Result<Option<usize>> {
+        for name in names {
+            let exactly = |title: &[u8]| title == name.as_bytes();
+            let loosely = |title: &[u8]| same_name(title, name);
+            for matches in [&exactly as &dyn Fn(&[u8]) -> bool, &loosely] {
+                let titles = self.header.fields().enumerate();
+                let mut found = titles.filter(|(_, title)| matches(title));
+                match (found.next(), found.next()) {
+                    (Some((column, _)), None) => return Ok(Some(column)),
+                    (Some((first, _)), Some((second, _))) => bail!(
+                        "line {}: columns {} and {} are both named {}",
+                        self.header.line,
+                        first + 1,
+                        second + 1,
+                        shown(name.as_bytes())
+                    ),
+                    _ => {}
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The next row that holds anything. `last_needed` is the rightmost column that the caller reads.
+    pub fn next_row(&mut self, last_needed: usize) -> Result<Option<&Row>> {
+        let expected = self.header.width();
+        while self.rows.read(&mut self.row)? {
+            let row = &self.row;
+            // In a single column, `""` and spaces are keys.
+            if expected > 1 && row.fields().all(|field| field.trim_ascii().is_empty()) {
+                continue;
+            }
+            if expected > 1 && row.fields().eq(self.header.fields()) {
+                tell("note", format_args!("line {} repeats the header", row.line));
+                continue;
+            }
+            // Spreadsheets add and drop empty cells at the end of a row.
+            let overflows = row.fields().skip(expected).any(|field| !field.is_empty());
+            let falls_short = row.width() <= last_needed || (row.width() == 1 && expected > 1);
+            if overflows || falls_short {
+                bail!(
+                    "line {} has {} fields where the header on line {} has {expected}; \
+                     a field that holds the separator needs quotes",
+                    row.line,
+                    row.width(),
+                    self.header.line
+                );
+            }
+            return Ok(Some(&self.row));
+        }
+        Ok(None)
+    }
+}
+
+/// The header's offset, line number and separator.
+fn find_header(start: &[u8], required: &[&[&str]]) -> Option<(u64, u64, u8)> {
+    let mut offset = 0;
+    for (line, text) in (1..).zip(start.lines_with_terminator().take(HEADER_SEARCH_LINES)) {
+        let width_if_header = |delimiter: u8| {
+            let mut row = Row::default();
+            Rows::new(text, delimiter, line).read(&mut row).ok()?;
+            let has = |name: &&str| row.fields().any(|title| same_name(title, name));
+            let complete = required.iter().all(|names| names.iter().any(has));
+            complete.then_some((row.width(), delimiter))
+        };
+        // Of equals `max_by_key` takes the last, and that should be the comma.
+        let candidates = DELIMITERS.into_iter().rev().filter_map(width_if_header);
+        if let Some((_, delimiter)) = candidates.max_by_key(|(width, _)| *width) {
+            return Some((offset, line, delimiter));
+        }
+        offset += text.len() as u64;
+    }
+    None
+}
+
+/// `Order ID`, `order_id` and ` "order-id"` are one name.
+fn same_name(title: &[u8], name: &str) -> bool {
+    let folded = |text: &str| {
+        let kept = text.replace(|c: char| c.is_whitespace() || "_-\"".contains(c), "");
+        kept.to_lowercase()
+    };
+    folded(&title.to_str_lossy()) == folded(name)
+}
