@@ -1,0 +1,116 @@
+//! Placing many keys in one call.
+
+use std::ptr;
+
+use kpart::{Error, Keys};
+
+use crate::arguments;
+use crate::status::{KPART_OK, Outcome, guard};
+
+/// A batch as C passes it, with offsets of either width.
+struct Column<Offset> {
+    bytes: *const u8,
+    bytes_len: usize,
+    offsets: *const Offset,
+    validity: *const u8,
+    count: usize,
+}
+
+impl<Offset> Column<Offset> {
+    unsafe fn place<'a>(
+        self,
+        layout: fn(&'a [u8], &'a [Offset]) -> Result<Keys<'a>, Error>,
+        scheme: i32,
+        partitions: i32,
+        out: *mut i32,
+    ) -> Outcome<i32> {
+        let rule = arguments::rule(scheme)?;
+        let partitions = arguments::partition_count(partitions)?;
+        if self.count == 0 {
+            return Ok(KPART_OK);
+        }
+        // SAFETY: the header's pointer rules.
+        unsafe {
+            let out = arguments::output(out, self.count, "out")?;
+            let mut keys = layout(
+                arguments::input(self.bytes, self.bytes_len, "bytes")?,
+                arguments::input(self.offsets, self.count + 1, "offsets")?,
+            )?;
+            if !self.validity.is_null() {
+                let bitmap = arguments::input(self.validity, self.count.div_ceil(8), "validity")?;
+                keys = keys.with_validity(bitmap, 0)?;
+            }
+            rule.partition_many(&keys, partitions, out)?;
+        }
+        Ok(KPART_OK)
+    }
+}
+
+/// Places `count` keys in Arrow's layout: key i runs from `bytes + offsets[i]` to `bytes + offsets[i + 1]`,
+/// so there are `count + 1` offsets. `out[i]` becomes its partition or KPART_UNKEYED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kpart_partition_many(
+    scheme: i32,
+    bytes: *const u8,
+    bytes_len: usize,
+    offsets: *const i32,
+    count: usize,
+    partitions: i32,
+    out: *mut i32,
+) -> i32 {
+    let column = Column {
+        bytes,
+        bytes_len,
+        offsets,
+        validity: ptr::null(),
+        count,
+    };
+    // SAFETY: the header's pointer rules.
+    guard(|| unsafe { column.place(Keys::from_offsets, scheme, partitions, out) })
+}
+
+/// The same with Arrow's validity bitmap, or NULL: key i is null if bit `i % 8` of `validity[i / 8]` is clear.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kpart_partition_many_nullable(
+    scheme: i32,
+    bytes: *const u8,
+    bytes_len: usize,
+    offsets: *const i32,
+    validity: *const u8,
+    count: usize,
+    partitions: i32,
+    out: *mut i32,
+) -> i32 {
+    let column = Column {
+        bytes,
+        bytes_len,
+        offsets,
+        validity,
+        count,
+    };
+    // SAFETY: the header's pointer rules.
+    guard(|| unsafe { column.place(Keys::from_offsets, scheme, partitions, out) })
+}
+
+/// As kpart_partition_many_nullable, with 64-bit offsets.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kpart_partition_many_large(
+    scheme: i32,
+    bytes: *const u8,
+    bytes_len: usize,
+    offsets: *const i64,
+    validity: *const u8,
+    count: usize,
+    partitions: i32,
+    out: *mut i32,
+) -> i32 {
+    let column = Column {
+        bytes,
+        bytes_len,
+        offsets,
+        validity,
+        count,
+    };
+    // SAFETY: the header's pointer rules.
+    guard(|| unsafe { column.place(Keys::from_large_offsets, scheme, partitions, out) })
+}

@@ -1,0 +1,21 @@
+//! The C API. cbindgen turns these declarations and their comments into include/kpart.h.
+//!
+//! Every entry runs inside [`status::guard`] or [`status::guard_text`], so no panic reaches the caller.
+#![expect(
+    clippy::missing_safety_doc,
+    reason = "cbindgen.toml states the pointer rules once, at the top of the header"
+)]
+#![expect(non_camel_case_types, reason = "types are named as C sees them")]
+
+mod arguments;
+
+// The header keeps this order.
+mod status;
+
+mod names;
+
+mod placement;
+
+mod batch;
+
+mod encoders;
