@@ -3,7 +3,7 @@
 use crate::Error;
 
 /// A view holds a key of up to this many bytes itself.
-const INLINE_BYTES: usize = 12;
+pub(super) const INLINE_BYTES: usize = 12;
 
 /// A column of keys in Arrow layout. Nothing is copied.
 #[derive(Clone, Copy, Debug)]
@@ -92,6 +92,25 @@ impl<'a> Keys<'a> {
             let bit = first_bit + index;
             bitmap[bit / 8] & (1 << (bit % 8)) == 0
         })
+    }
+
+    /// Sets the slots of null keys to `value`.
+    pub(super) fn fill_nulls<T: Copy>(&self, slots: &mut [T], value: T) {
+        let Some(Validity { bitmap, first_bit }) = self.validity else {
+            return;
+        };
+        let bytes = &bitmap[first_bit / 8..(first_bit + slots.len()).div_ceil(8)];
+        for (byte_index, byte) in bytes.iter().enumerate() {
+            let mut nulls = !byte;
+            while nulls != 0 {
+                let bit = byte_index * 8 + nulls.trailing_zeros() as usize;
+                let index = bit.checked_sub(first_bit % 8);
+                if let Some(slot) = index.and_then(|index| slots.get_mut(index)) {
+                    *slot = value;
+                }
+                nulls &= nulls - 1;
+            }
+        }
     }
 
     #[cold]

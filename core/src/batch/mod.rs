@@ -1,18 +1,34 @@
 //! Placing many keys in one call.
 
+mod backend;
 mod buffer;
 mod keys;
+#[cfg(target_arch = "x86_64")]
+mod simd;
+#[cfg(test)]
+mod tests;
 
 pub use buffer::KeyBuffer;
 pub use keys::Keys;
 
-use crate::hash::Digest;
-use crate::{Error, PartitionCount, Rule, Scheme, UNKEYED};
+use crate::hash::{Digest, HashFunction};
+use crate::{Error, PartitionCount, Reduction, Rule, Scheme, UNKEYED};
+use backend::Backend;
 
 impl Rule {
     /// Writes each key's partition, or [`UNKEYED`], to `out`, which must have one slot a key.
     pub fn partition_many(
         self,
+        keys: &Keys<'_>,
+        partitions: PartitionCount,
+        out: &mut [i32],
+    ) -> Result<(), Error> {
+        self.partition_many_on(Backend::chosen()?, keys, partitions, out)
+    }
+
+    fn partition_many_on(
+        self,
+        backend: Backend,
         keys: &Keys<'_>,
         partitions: PartitionCount,
         out: &mut [i32],
@@ -24,10 +40,21 @@ impl Rule {
                 out.len()
             )));
         }
-        for (index, slot) in out.iter_mut().enumerate() {
-            let key = (!keys.is_null(index)).then_some(keys.bytes(index)?);
-            *slot = self.partition(key, partitions).unwrap_or(UNKEYED);
-        }
+        let Some(scheme) = self.scheme() else {
+            out.fill(UNKEYED);
+            return Ok(());
+        };
+        let job = Job {
+            keys,
+            hash: scheme.hash_function(),
+            placement: Some(Placement {
+                reduction: scheme.reduction(),
+                partitions,
+                hashes_empty: self.hashes_empty(),
+            }),
+        };
+        backend.run(&job, out)?;
+        keys.fill_nulls(out, self.partition(None, partitions).unwrap_or(UNKEYED));
         Ok(())
     }
 }
@@ -45,11 +72,57 @@ impl Scheme {
 
     /// Each key's hash, for reducing at several counts. A null key is hashed as empty.
     pub fn hash_many(self, keys: &Keys<'_>) -> Result<Vec<Digest>, Error> {
-        (0..keys.len())
-            .map(|index| match keys.is_null(index) {
-                true => Ok(self.hash(&[])),
-                false => Ok(self.hash(keys.bytes(index)?)),
-            })
-            .collect()
+        self.hash_many_on(Backend::chosen()?, keys)
+    }
+
+    fn hash_many_on(self, backend: Backend, keys: &Keys<'_>) -> Result<Vec<Digest>, Error> {
+        let of_empty = self.hash(&[]);
+        let mut digests: Vec<Digest> = match of_empty {
+            Digest::Wide(_) => (0..keys.len())
+                .map(|index| Ok(self.hash(keys.bytes(index)?)))
+                .collect::<Result<_, _>>()?,
+            Digest::Word(_) => {
+                let job = Job {
+                    keys,
+                    hash: self.hash_function(),
+                    placement: None,
+                };
+                let mut words = vec![0; keys.len()];
+                backend.run(&job, &mut words)?;
+                words.iter().map(|&w| Digest::Word(w as u32)).collect()
+            }
+        };
+        keys.fill_nulls(&mut digests, of_empty);
+        Ok(digests)
+    }
+}
+
+/// What a back end computes for each key. What it writes for a null key is overwritten.
+struct Job<'a> {
+    keys: &'a Keys<'a>,
+    hash: HashFunction,
+    /// Without one, the result is the bits of a 32-bit hash.
+    placement: Option<Placement>,
+}
+
+#[derive(Clone, Copy)]
+struct Placement {
+    reduction: Reduction,
+    partitions: PartitionCount,
+    hashes_empty: bool,
+}
+
+impl Job<'_> {
+    /// Fills `out` from key `first` on, one key at a time.
+    fn run_scalar(&self, first: usize, out: &mut [i32]) -> Result<(), Error> {
+        for (index, slot) in (first..).zip(out) {
+            let key = self.keys.bytes(index)?;
+            *slot = match (self.placement, self.hash.digest(key)) {
+                (Some(to), _) if key.is_empty() && !to.hashes_empty => UNKEYED,
+                (Some(to), digest) => to.reduction.apply(digest, to.partitions),
+                (None, Digest::Word(hash) | Digest::Wide([hash, ..])) => hash as i32,
+            };
+        }
+        Ok(())
     }
 }
