@@ -1,11 +1,30 @@
+from pathlib import Path
+
 import pytest
 
 from live.broker import Broker, shared_broker
+from live.programs import CONSUMERS, PRODUCERS, chosen
 
 
 def pytest_addoption(parser):
     parser.addoption("--only", default="", help="run one language's programs, or one program")
     parser.addoption("--records", type=int, default=6_000, help="records for each consumer group")
+
+
+def pytest_collection_modifyitems(config, items):
+    only = config.getoption("only")
+    if not only:
+        return
+    names = [program.name for role in [PRODUCERS, CONSUMERS] for program in chosen(role, config)]
+    if not names:
+        raise pytest.UsageError(f"--only={only} is none of {', '.join(PRODUCERS | CONSUMERS)}")
+    folder = Path(__file__).with_name(only.partition("/")[0])
+
+    def wanted(item):
+        return folder in item.path.parents or any(name in item.name for name in names)
+
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = filter(wanted, items)
 
 
 @pytest.fixture(scope="session")

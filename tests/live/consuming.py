@@ -124,7 +124,14 @@ class Group:
         return wait_until(holds, what)
 
     def wait_until_handled(self, *, but: str | None = None) -> None:
-        self.wait(lambda: self.checker.unfinished(self.written).keys() <= {but}, "every record to be handled")
+        """The deadline starts again with each step forward, so it does not depend on the backlog's size."""
+
+        def left() -> int:
+            behind = self.checker.unfinished(self.written).items()
+            return sum(abs(self.written[key] - number) for key, number in behind if key != but)
+
+        while before := left():
+            self.wait(lambda: left() < before, "every record to be handled")
 
     def wait_until_all_work(self, write_some: Callable[[], None]) -> None:
         def all_work() -> bool:
@@ -135,10 +142,17 @@ class Group:
 
         self.wait(all_work, "every member to handle a record")
 
-    def kill_in_handler(self, key: str) -> None:
-        """Sends kill -9 to the member that runs the key's record, once one does."""
+    def blocked(self, key: str) -> list[dict]:
+        """A record whose handler runs until `unblock`, and more of its key behind it."""
+        return [self.record(key, wait_for=self.path(f"{key}.gate")), *(self.record(key) for _ in range(5))]
+
+    def unblock(self, key: str) -> None:
+        self.path(f"{key}.gate").touch()
+
+    def member_running(self, key: str) -> subprocess.Popen:
+        """The member that runs the key's record, once one does."""
         process, _ = self.wait(lambda: self.checker.keys[key].running, f"{key} to run")
-        self.kill(next(member for member in self.members if member.pid == process))
+        return next(member for member in self.members if member.pid == process)
 
     def committed(self) -> dict[int, int]:
         request = [ConsumerGroupTopicPartitions(self.id)]

@@ -9,11 +9,6 @@ from pathlib import Path
 
 from live.broker import ROOT, TOOLS
 
-EXPECTED = {
-    "producers": {"java", "python", "go", "node", "c", "cpp", "php"},
-    "consumers": {"python", "go", "node"},
-}
-
 
 @dataclass(frozen=True)
 class Program:

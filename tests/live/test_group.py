@@ -45,7 +45,7 @@ class Traffic:
 
     def wave(self):
         """Committed transactions, each followed by an aborted one, which leaves gaps in the offsets."""
-        settings = {"transactional.id": self.group.id, "transaction.timeout.ms": DEADLINE_S * 1000}
+        settings = {"transactional.id": self.group.id, "transaction.timeout.ms": 600_000, "linger.ms": 5}
         producer = self.group.clusters[0].producer(settings)
         producer.init_transactions(DEADLINE_S)
         for _ in range(2):
@@ -72,16 +72,16 @@ def survive(broker, case, records):
     with Group(CONSUMERS[case.program], [broker], topic, case.rebalancing, **settings) as group:
         # Parking must cope with more records behind the poison than there is room for.
         traffic = Traffic(group, records // WAVES, poison_share=0.1 if case.hot_keys == "park" else 0.002)
-        cure, gate = group.path("cure"), group.path("gate")
+        cure = group.path("cure")
         group.write([group.record("poison"), group.record("poison", fail_until=cure), group.record("poison")])
         group.join()
         group.join()
         group.wait_until_all_work(traffic.trickle)
 
-        group.write([group.record("victim", wait_for=gate), group.record("victim")])
+        group.write(group.blocked("victim"))
         traffic.wave()
-        group.kill_in_handler("victim")
-        gate.touch()
+        group.kill(group.member_running("victim"))
+        group.unblock("victim")
         group.join()
         group.wait_until_all_work(traffic.trickle)
 
@@ -92,8 +92,13 @@ def survive(broker, case, records):
         group.stop(group.members[0])
         group.wait_until_handled(but="poison")
         yield
+        group.write(group.blocked("straddler"))
         traffic.wave()
-        yield  # The broker restarts.
+        group.member_running("straddler")
+        yield  # The broker stops, so this record finishes when no commit can succeed.
+        group.unblock("straddler")
+        group.wait(lambda: group.checker.keys["straddler"].highest_finished, "a handler to finish")
+        yield  # The broker starts again.
         traffic.wave()
 
         group.wait_until_handled(but="poison")
@@ -117,7 +122,9 @@ def run(pytestconfig):
     ):
         scripts.advance()
         scripts.advance()
-        broker.restart()
+        broker.stop()
+        scripts.advance()
+        broker.start()
         scripts.advance()
     return scripts
 

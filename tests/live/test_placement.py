@@ -146,6 +146,7 @@ def with_kpart(request, broker, pytestconfig):
 
 def test_a_default_splits_keys_from_java_as_its_manifest_says(with_defaults, client):
     java, own = with_defaults[JAVA, "first"], with_defaults[client, "first"]
+    assert set(java) == set(KEYS)
     split = [key for key in KEYS if own[key] != java[key]]
     if PRODUCERS[client].splits_keys:
         assert len([key for key in split if own[key]]) > len(KEYS) / 5

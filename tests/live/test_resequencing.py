@@ -7,6 +7,7 @@ log. A driver that reads a single cluster gets all the records from the home bro
 import contextlib
 import json
 import random
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -67,7 +68,12 @@ class Producers:
         self.clock_ms = 0
 
     def send(self, size, first=()):
-        """A record each millisecond, after any that are given."""
+        self.start_sending(size, first)
+        for producer in self.group.producers:
+            assert producer.flush(DEADLINE_S) == 0
+
+    def start_sending(self, size, first=()):
+        """A record each millisecond, after any that are given. Those for a stopped broker wait for it."""
         records = [*first, *(self.group.record(self.random.choice(KEYS), sleep_ms=2) for _ in range(size))]
         start_ms = max(self.clock_ms, int(time.time() * 1000))
         arrivals = []
@@ -91,7 +97,6 @@ class Producers:
                     "headers": {"seq": "1"},
                 }
                 producer.produce(self.group.topic, json.dumps({"n": 1}), unique("later"), **where)
-            assert producer.flush(DEADLINE_S) == 0
 
 
 def resequence(brokers, case):
@@ -106,21 +111,23 @@ def resequence(brokers, case):
         producers.send(1000)
         group.wait_until_handled()
 
-        producers.send(
-            500, first=[group.record("victim", wait_for=group.path("gate")), group.record("victim")]
-        )
-        group.kill_in_handler("victim")
-        group.path("gate").touch()
+        producers.send(500, first=group.blocked("victim"))
+        group.kill(group.member_running("victim"))
+        group.unblock("victim")
         producers.send(500)
         group.wait_until_handled()
-        yield
-        producers.send(500)
-        yield  # The second broker stops.
+        told = group.checker.events["down"]
+        yield  # The second broker stops, so its half of these records comes seconds after the other.
+        producers.start_sending(500)
         if program.several_clusters:
-            group.wait(lambda: group.checker.events["down"], "word that a cluster is down")
+            group.wait(lambda: group.checker.events["down"] > told, "word that a cluster is down")
         yield  # It starts again.
-        producers.send(500)
-        yield  # The home broker restarts.
+        producers.send(500, first=group.blocked("straddler"))
+        group.member_running("straddler")
+        yield  # The home broker stops, so this record finishes when no checkpoint can be stored.
+        group.unblock("straddler")
+        group.wait(lambda: group.checker.keys["straddler"].highest_finished, "a handler to finish")
+        yield  # It starts again.
         producers.send(500)
         group.wait_until_handled()
         group.stop_all()
@@ -134,7 +141,6 @@ def go_on_without_a_cluster(brokers, program):
         group.join()
         producers.send(100)
         group.wait_until_handled()
-        yield
         yield  # The second broker stops.
         second = group.producers.pop()
         producers.send(100)
@@ -167,13 +173,11 @@ def run(brokers, pytestconfig):
     }
     with SideBySide(scripts) as running:
         running.advance()
-        running.advance()
-        second.stop()
-        running.advance()
-        second.start()
-        running.advance()
-        home.restart()
-        running.advance()
+        for broker in [second, home]:
+            broker.stop()
+            running.advance()
+            broker.start()
+            running.advance()
     return running
 
 
@@ -215,10 +219,11 @@ def test_an_idle_cluster_holds_nothing_back(brokers, program):
 
 
 def test_clusters_whose_partition_counts_differ_are_refused(brokers, program):
-    topic = brokers[0].create_topic(2)
-    brokers[1].create_topic(3, topic)
+    topic = brokers[0].create_topic(5)
+    brokers[1].create_topic(7, topic)
     with Group(CONSUMERS[program], brokers, topic, order=BY_TIMESTAMP) as group:
         group.write([group.record("key")])
         assert group.join().wait(DEADLINE_S) != 0
-        assert "partition" in group.log()
+        reasons = [line for line in group.log().splitlines() if "partition" in line]
+        assert any({"5", "7"} <= set(re.findall(r"\w+", line)) for line in reasons)
         assert group.path("journal").read_text() == ""

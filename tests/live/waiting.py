@@ -1,10 +1,11 @@
 """Waiting on conditions. Deadlines only end a test that has already failed, so they are generous."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
-DEADLINE_S = 180
+DEADLINE_S = int(os.environ.get("KPART_TEST_DEADLINE_S", "180"))
 
 T = TypeVar("T")
 
