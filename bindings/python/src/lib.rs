@@ -1,0 +1,38 @@
+//! `kpart._native`: converts Python's types and errors for core. pyo3 turns panics into exceptions.
+
+mod arrow;
+mod clients;
+mod convert;
+mod encoders;
+mod placement;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+    use pyo3::types::PyTuple;
+
+    #[pymodule_export]
+    use crate::arrow::{PartitionArray, partition_arrow};
+    #[pymodule_export]
+    use crate::clients::{Client, client, clients};
+    #[pymodule_export]
+    use crate::convert::KpartError;
+    #[pymodule_export]
+    use crate::encoders::{
+        encode_int, encode_long, encode_schema_registry, encode_short, encode_text, encode_uuid,
+    };
+    #[pymodule_export]
+    use crate::placement::{
+        Partitioner, Rule, crc32_partition, fnv1a_partition, key_hash, murmur2_partition,
+        partition, partition_iterable,
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let names = kpart::Scheme::ALL.iter().map(|scheme| scheme.name());
+        module.add("SCHEMES", PyTuple::new(module.py(), names)?)?;
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}
