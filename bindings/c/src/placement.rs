@@ -15,6 +15,33 @@ unsafe fn place(rule: Rule, key: *const c_void, len: usize, partitions: i32) -> 
     Ok(rule.partition(key, partitions).unwrap_or(KPART_UNKEYED))
 }
 
+/// `place` for one fixed scheme. Whatever could fail takes a call of its own, so the usual key needs no stack
+/// frame and the compiler drops the checks that it has passed here.
+#[inline(always)]
+unsafe fn place_by(scheme: Scheme, key: *const c_void, len: usize, partitions: i32) -> i32 {
+    let rule = Rule::from(scheme);
+    // SAFETY: the header's pointer rules.
+    unsafe {
+        if partitions > 0 && !key.is_null() && len as isize > 0 {
+            guard(|| place(rule, key, len, partitions))
+        } else {
+            place_by_number(rule.id(), key, len, partitions)
+        }
+    }
+}
+
+// It is `extern "C"`, and so cannot unwind, so that its callers may jump to it.
+#[inline(never)]
+unsafe extern "C" fn place_by_number(
+    scheme: i32,
+    key: *const c_void,
+    len: usize,
+    partitions: i32,
+) -> i32 {
+    // SAFETY: the header's pointer rules.
+    guard(|| unsafe { place(arguments::rule(scheme)?, key, len, partitions) })
+}
+
 /// A key's partition as Java places it, or KPART_UNKEYED for the null key.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kpart_murmur2_partition(
@@ -23,7 +50,7 @@ pub unsafe extern "C" fn kpart_murmur2_partition(
     partitions: i32,
 ) -> i32 {
     // SAFETY: the header's pointer rules.
-    guard(|| unsafe { place(Scheme::Murmur2.into(), key, len, partitions) })
+    unsafe { place_by(Scheme::Murmur2, key, len, partitions) }
 }
 
 /// A key's partition under "crc32", librdkafka's default hash, or KPART_UNKEYED for the null key.
@@ -34,7 +61,7 @@ pub unsafe extern "C" fn kpart_crc32_partition(
     partitions: i32,
 ) -> i32 {
     // SAFETY: the header's pointer rules.
-    guard(|| unsafe { place(Scheme::Crc32.into(), key, len, partitions) })
+    unsafe { place_by(Scheme::Crc32, key, len, partitions) }
 }
 
 /// A key's partition as sarama places it, or KPART_UNKEYED for the null key.
@@ -45,7 +72,7 @@ pub unsafe extern "C" fn kpart_fnv1a_partition(
     partitions: i32,
 ) -> i32 {
     // SAFETY: the header's pointer rules.
-    guard(|| unsafe { place(Scheme::Fnv1a.into(), key, len, partitions) })
+    unsafe { place_by(Scheme::Fnv1a, key, len, partitions) }
 }
 
 /// A key's partition under a number from kpart_scheme_from_name, or KPART_UNKEYED.
@@ -57,7 +84,13 @@ pub unsafe extern "C" fn kpart_partition(
     partitions: i32,
 ) -> i32 {
     // SAFETY: the header's pointer rules.
-    guard(|| unsafe { place(arguments::rule(scheme)?, key, len, partitions) })
+    unsafe {
+        if scheme == Rule::from(Scheme::Murmur2).id() {
+            place_by(Scheme::Murmur2, key, len, partitions)
+        } else {
+            place_by_number(scheme, key, len, partitions)
+        }
+    }
 }
 
 /// MurmurHash2 with Kafka's seed, from 0 to 2^32-1, or an error.
