@@ -29,6 +29,8 @@ class Producer(confluent_kafka.Producer):
         on_resize: Called with the topic, the old count and the new, on the refreshing thread.
     """
 
+    __slots__ = ("__dict__", "__weakref__", "_counts", "_place")  # Quicker to read on the send path.
+
     def __init__(
         self,
         config: dict[str, Any],
@@ -72,7 +74,10 @@ class Producer(confluent_kafka.Producer):
         # The client parses positional arguments faster than keywords, which pays for this wrapper.
         if callback is None:
             callback = on_delivery
-        _client_produce(self, topic, value, key, partition, callback, None, timestamp, headers)
+        if headers is None and timestamp == 0:
+            _client_produce(self, topic, value, key, partition, callback)
+        else:
+            _client_produce(self, topic, value, key, partition, callback, None, timestamp, headers)
 
     def produce_batch(
         self,
