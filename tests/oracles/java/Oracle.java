@@ -1,0 +1,108 @@
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.lang.reflect.Method;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.UUID;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.clients.producer.internals.BuiltInPartitioner;
+import org.apache.kafka.common.Cluster;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.kafka.common.serialization.Serdes;
+import org.apache.kafka.common.utils.AppInfoParser;
+import org.apache.kafka.common.utils.Utils;
+import org.springframework.beans.factory.support.DefaultListableBeanFactory;
+import org.springframework.cloud.stream.binder.PartitionHandler;
+import org.springframework.cloud.stream.binder.ProducerProperties;
+import org.springframework.expression.spel.standard.SpelExpressionParser;
+import org.springframework.expression.spel.support.StandardEvaluationContext;
+import org.springframework.messaging.support.GenericMessage;
+
+/** The oracle for kafka-clients and Spring Cloud Stream. */
+public final class Oracle {
+    private static final HexFormat HEX = HexFormat.of();
+
+    private Oracle() {}
+
+    public static void main(String[] args) throws Exception {
+        var lines = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+            System.out.println(answer(line.split("\t", -1)));
+        }
+    }
+
+    private static Object answer(String[] question) throws Exception {
+        String subject = question[0] + " " + question[1];
+        return switch (subject) {
+            case "version java" -> AppInfoParser.getVersion();
+            case "version spring-cloud-stream" -> PartitionHandler.class.getPackage().getImplementationVersion();
+            case "place java/default" -> placeWithKafka(decode(question[2]), Integer.parseInt(question[3]));
+            case "place spring-cloud-stream/default" ->
+                placeWithSpring(decode(question[2]), Integer.parseInt(question[3]));
+            case "hash java/murmur2" -> Utils.murmur2(decode(question[2]));
+            default -> HEX.formatHex(encode(subject, question[2]));
+        };
+    }
+
+    private static byte[] decode(String key) {
+        return key.equals("null") ? null : HEX.parseHex(key);
+    }
+
+    private static byte[] encode(String subject, String input) {
+        return switch (subject) {
+            case "encode java/text" -> Serdes.String().serializer().serialize("topic", input);
+            case "encode java/short" -> Serdes.Short().serializer().serialize("topic", Short.valueOf(input));
+            case "encode java/int" -> Serdes.Integer().serializer().serialize("topic", Integer.valueOf(input));
+            case "encode java/long" -> Serdes.Long().serializer().serialize("topic", Long.valueOf(input));
+            case "encode java/uuid" -> Serdes.UUID().serializer().serialize("topic", UUID.fromString(input));
+            default -> throw new IllegalArgumentException("unknown question: " + subject);
+        };
+    }
+
+    private static Object placeWithKafka(byte[] key, int count) throws Exception {
+        return key == null ? placeNullKey() : BuiltInPartitioner.partitionForKey(key, count);
+    }
+
+    /** The rule for a null key is private to the producer, which is given a silent socket for a broker. */
+    private static Object placeNullKey() throws Exception {
+        Method partition = KafkaProducer.class.getDeclaredMethod(
+                "partition", ProducerRecord.class, byte[].class, byte[].class, Cluster.class);
+        partition.setAccessible(true);
+        try (var broker = new ServerSocket(0, 0, InetAddress.getByName("127.0.0.1"))) {
+            // An idempotent producer would wait for its id before closing.
+            Map<String, Object> config =
+                    Map.of("bootstrap.servers", "127.0.0.1:" + broker.getLocalPort(), "enable.idempotence", false);
+            var producer = new KafkaProducer<>(config, new ByteArraySerializer(), new ByteArraySerializer());
+            Object choice = partition.invoke(producer, new ProducerRecord<>("topic", null), null, null, null);
+            producer.close(Duration.ZERO);
+            return choice.equals(RecordMetadata.UNKNOWN_PARTITION) ? "-" : choice;
+        }
+    }
+
+    /** Spring hashes the key as an object. It refuses null, and hashes a byte[] by its identity. */
+    private static Object placeWithSpring(byte[] key, int count) {
+        if (key == null) {
+            return "?";
+        }
+        String text;
+        try {
+            text = UTF_8.newDecoder().decode(ByteBuffer.wrap(key)).toString();
+        } catch (CharacterCodingException notText) {
+            return "?";
+        }
+        var properties = new ProducerProperties();
+        properties.setPartitionCount(count);
+        properties.setPartitionKeyExpression(new SpelExpressionParser().parseExpression("payload"));
+        return new PartitionHandler(new StandardEvaluationContext(), properties, new DefaultListableBeanFactory())
+                .determinePartition(new GenericMessage<>(text));
+    }
+}
