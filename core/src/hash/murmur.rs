@@ -43,21 +43,21 @@ fn mix(hash: u32, word: u32, multiply: impl Fn(u32) -> u32) -> u32 {
 
 #[inline]
 fn mix_blocks(key: &[u8], multiply: impl Fn(u32) -> u32 + Copy) -> (u32, &[u8]) {
-    let (blocks, tail) = key.as_chunks();
-    let hash = blocks.iter().fold(SEED ^ key.len() as u32, |hash, block| {
-        mix(hash, u32::from_le_bytes(*block), multiply)
-    });
-    (hash, tail)
+    let mut hash = SEED ^ key.len() as u32;
+    let mut rest = key;
+    while let Some((block, after)) = rest.split_first_chunk() {
+        hash = mix(hash, u32::from_le_bytes(*block), multiply);
+        rest = after;
+    }
+    (hash, rest)
 }
 
+/// The first, middle and last byte cover a tail of any length, without a branch on that length.
 #[inline]
 fn tail_word(tail: &[u8]) -> Option<u32> {
-    match *tail {
-        [a] => Some(u32::from(a)),
-        [a, b] => Some(u32::from_le_bytes([a, b, 0, 0])),
-        [a, b, c] => Some(u32::from_le_bytes([a, b, c, 0])),
-        _ => None,
-    }
+    let last = tail.len().checked_sub(1)?;
+    let byte = |at: usize| u32::from(tail[at]) << (8 * at);
+    Some(byte(0) | byte(tail.len() / 2) | byte(last))
 }
 
 #[inline]
