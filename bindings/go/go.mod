@@ -1,0 +1,3 @@
+module kpart
+
+go 1.24
