@@ -25,6 +25,7 @@ mod count;
 mod error;
 pub mod hash;
 pub mod key;
+pub mod order;
 mod partitioner;
 mod reduction;
 mod rule;
