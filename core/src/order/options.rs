@@ -1,0 +1,228 @@
+//! The options of the scheduler and the resequencer, by name, so that every language shares their defaults.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use super::{Error, UNKNOWN};
+
+const DAY_MS: i64 = 86_400_000;
+/// The least metadata that holds a checkpoint of resequenced records.
+const CHECKPOINT_BYTES: usize = 512;
+
+/// An option's value, which can be read from text and written back.
+trait Value: Sized {
+    type Allowed;
+    /// On failure, says what would have been accepted.
+    fn read(text: &str, allowed: Self::Allowed) -> Result<Self, String>;
+    fn write(&self) -> String;
+}
+
+fn read_number<T: FromStr + PartialOrd + Display>(
+    text: &str,
+    allowed: RangeInclusive<T>,
+) -> Result<T, String> {
+    text.parse()
+        .ok()
+        .filter(|number| allowed.contains(number))
+        .ok_or_else(|| {
+            format!(
+                "a whole number from {} to {}",
+                allowed.start(),
+                allowed.end()
+            )
+        })
+}
+
+macro_rules! numbers {
+    ($($number:ty),*) => {$(
+        impl Value for $number {
+            type Allowed = RangeInclusive<Self>;
+            fn read(text: &str, allowed: Self::Allowed) -> Result<Self, String> {
+                read_number(text, allowed)
+            }
+            fn write(&self) -> String {
+                self.to_string()
+            }
+        }
+    )*};
+}
+numbers!(u32, u64, usize, i64);
+
+impl Value for String {
+    type Allowed = ();
+    fn read(text: &str, (): ()) -> Result<Self, String> {
+        Ok(text.to_owned())
+    }
+    fn write(&self) -> String {
+        self.clone()
+    }
+}
+
+macro_rules! choices {
+    ($($(#[$doc:meta])* $visibility:vis $name:ident { $($(#[$about:meta])* $variant:ident = $text:literal),* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        $visibility enum $name { $($(#[$about])* $variant),* }
+
+        impl Value for $name {
+            type Allowed = ();
+            fn read(text: &str, (): ()) -> Result<Self, String> {
+                match text {
+                    $($text => Ok(Self::$variant),)*
+                    _ => Err(format!("one of {}", [$($text),*].join(", "))),
+                }
+            }
+            fn write(&self) -> String {
+                match self { $(Self::$variant => $text),* }.to_owned()
+            }
+        }
+    )*};
+}
+
+choices! {
+    /// How a header holds a sequence number or timestamp.
+    pub HeaderFormat {
+        /// ASCII digits.
+        Decimal = "decimal",
+        /// Four bytes, big-endian, as Java's `IntegerSerializer` writes.
+        Int32 = "int32",
+        /// Eight bytes, big-endian, as Java's `LongSerializer` writes.
+        Int64 = "int64"
+    }
+    pub(super) HotKeys { Pause = "pause", Park = "park" }
+    pub(super) Order { None = "none", Timestamp = "timestamp", Sequence = "sequence" }
+    pub(super) UnknownKeys { Wait = "wait", Lookup = "lookup", Adopt = "adopt" }
+    pub(super) Late { Flag = "flag", Divert = "divert", Fail = "fail" }
+    pub(super) Duplicates { Drop = "drop", Late = "late" }
+    pub(super) ClusterDown { Wait = "wait", Continue = "continue" }
+}
+
+impl HeaderFormat {
+    /// The number in a header's value, or -1 if it is unreadable or negative.
+    pub fn parse(self, bytes: &[u8]) -> i64 {
+        let number = match self {
+            Self::Decimal => str::from_utf8(bytes)
+                .ok()
+                .and_then(|text| text.parse().ok()),
+            Self::Int32 => bytes
+                .try_into()
+                .ok()
+                .map(|bytes| i32::from_be_bytes(bytes).into()),
+            Self::Int64 => bytes.try_into().ok().map(i64::from_be_bytes),
+        };
+        number.unwrap_or(UNKNOWN).max(UNKNOWN)
+    }
+}
+
+macro_rules! options {
+    ($($(#[$doc:meta])* $visibility:vis $name:ident: $type:ty = $default:expr, $allowed:expr;)*) => {
+        /// How to schedule and resequence. `docs/ordering.md` lists the options.
+        #[derive(Clone, Debug)]
+        pub struct Options { $($(#[$doc])* $visibility $name: $type),* }
+
+        impl Default for Options {
+            fn default() -> Self {
+                Self { $($name: $default),* }
+            }
+        }
+
+        impl Options {
+            /// Sets an option from text.
+            pub fn set(&mut self, name: &str, value: &str) -> Result<(), Error> {
+                let refuse = |wanted| Error(format!("{name} must be {wanted}, not {value:?}"));
+                match name {
+                    $(stringify!($name) => self.$name = Value::read(value, $allowed).map_err(refuse)?,)*
+                    _ => {
+                        let known = [$(stringify!($name)),*].join(", ");
+                        return Err(Error(format!("unknown option {name:?}; the options are {known}")));
+                    }
+                }
+                Ok(())
+            }
+
+            /// An option's value as text, or `None` if there is no such option.
+            pub fn get(&self, name: &str) -> Option<String> {
+                match name {
+                    $(stringify!($name) => Some(self.$name.write()),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+options! {
+    pub(super) workers: usize = 16, 1..=100_000;
+    pub(super) max_buffered: usize = 10_000, 1..=100_000_000;
+    pub(super) max_buffered_bytes: u64 = 64 << 20, 1..=1 << 50;
+    pub(super) hot_keys: HotKeys = HotKeys::Pause, ();
+    pub(super) max_per_key: usize = 0, 0..=100_000_000;
+    pub(super) retry_backoff_ms: i64 = 100, 0..=DAY_MS;
+    pub(super) retry_backoff_max_ms: i64 = 30_000, 0..=DAY_MS;
+    pub(super) dead_letter_after: u32 = 0, 0..=u32::MAX;
+    pub(super) commit_interval_ms: i64 = 1000, 1..=DAY_MS;
+    pub(super) drain_timeout_ms: i64 = 10_000, 0..=DAY_MS;
+    pub(super) stuck_after_ms: i64 = 60_000, 1..=DAY_MS;
+    pub(super) metadata_bytes: usize = 4096, 0..=32_767;
+    pub(super) order: Order = Order::None, ();
+    /// How to read the header that holds a record's sequence number or timestamp.
+    pub header_format: HeaderFormat = HeaderFormat::Decimal, ();
+    pub(super) max_disorder_ms: i64 = 20, 0..=DAY_MS;
+    pub(super) max_future_ms: i64 = 1000, 0..=DAY_MS;
+    pub(super) gap_timeout_ms: i64 = 5000, 0..=DAY_MS;
+    pub(super) first_sequence: i64 = 1, 0..=i64::MAX;
+    pub(super) unknown_keys: UnknownKeys = UnknownKeys::Wait, ();
+    pub(super) max_idle_keys: usize = 100_000, 1..=100_000_000;
+    pub(super) late: Late = Late::Flag, ();
+    pub(super) duplicates: Duplicates = Duplicates::Drop, ();
+    pub(super) clusters: usize = 1, 1..=16;
+    pub(super) cluster_down: ClusterDown = ClusterDown::Wait, ();
+    pub(super) identity: String = String::new(), ();
+}
+
+impl Options {
+    /// How many jobs may run at once.
+    pub fn workers(&self) -> usize {
+        self.workers
+    }
+
+    /// How many clusters are read.
+    pub fn clusters(&self) -> usize {
+        self.clusters
+    }
+
+    /// Whether hot keys are parked, for which the driver needs a re-reader.
+    pub fn parks(&self) -> bool {
+        self.hot_keys == HotKeys::Park
+    }
+
+    /// Whether a key's records are handled in another order than one log's offsets give.
+    pub(super) fn merges(&self) -> bool {
+        self.order != Order::None || self.clusters > 1
+    }
+
+    /// Whether `records` or `bytes` reach this fraction of the budget.
+    pub(super) fn reaches(&self, records: usize, bytes: u64, (part, whole): (u64, u64)) -> bool {
+        records as u64 * whole >= self.max_buffered as u64 * part
+            || bytes.saturating_mul(whole) >= self.max_buffered_bytes * part
+    }
+
+    pub(super) fn check_combination(&self) -> Result<(), Error> {
+        let cause = if self.merges() && self.parks() {
+            "hot_keys=park needs one cluster and no resequencing, because a parked key is re-read \
+             in one log's order"
+                .to_owned()
+        } else if self.merges() && self.metadata_bytes < CHECKPOINT_BYTES {
+            format!(
+                "resequencing and several clusters keep their checkpoint in the commit metadata, so \
+                 metadata_bytes must be at least {CHECKPOINT_BYTES}"
+            )
+        } else if self.parks() && self.max_per_key >= self.max_buffered {
+            "max_per_key must be below max_buffered, or one key fills the buffer before it is parked".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(Error(cause))
+    }
+}
