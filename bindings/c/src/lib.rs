@@ -1,6 +1,6 @@
 //! The C API. cbindgen turns these declarations and their comments into include/kpart.h.
 //!
-//! Every entry runs inside [`status::guard`] or [`status::guard_text`], so no panic reaches the caller.
+//! Every entry runs inside one of the guards in [`status`], so no panic reaches the caller.
 #![expect(
     clippy::missing_safety_doc,
     reason = "cbindgen.toml states the pointer rules once, at the top of the header"
@@ -19,3 +19,5 @@ mod placement;
 mod batch;
 
 mod encoders;
+
+mod order;

@@ -27,6 +27,8 @@ pub const KPART_ERROR_KEY: i32 = -6;
 pub const KPART_ERROR_ARGUMENT: i32 = -7;
 /// A fault in kpart, caught before it reached the caller.
 pub const KPART_ERROR_PANIC: i32 = -8;
+/// An ordered consumer's option, or a client's configuration, is refused.
+pub const KPART_ERROR_OPTION: i32 = -9;
 
 const MESSAGE_CAPACITY: usize = 512;
 
@@ -97,7 +99,12 @@ pub(crate) fn guard<T: From<i32>>(body: impl FnOnce() -> Outcome<T>) -> T {
 
 /// Runs an entry that returns a string. No string, a failure or a panic becomes NULL.
 pub(crate) fn guard_text(body: impl FnOnce() -> Outcome<Option<&'static CStr>>) -> *const c_char {
-    catch(body).ok().flatten().map_or(ptr::null(), CStr::as_ptr)
+    guard_pointer(|| Ok(body()?.map_or(ptr::null(), CStr::as_ptr)))
+}
+
+/// The same for a string that an object owns.
+pub(crate) fn guard_pointer(body: impl FnOnce() -> Outcome<*const c_char>) -> *const c_char {
+    catch(body).unwrap_or(ptr::null())
 }
 
 /// What a result code means, in general. Never NULL.
@@ -114,6 +121,7 @@ pub extern "C" fn kpart_error_message(result: i32) -> *const c_char {
             KPART_ERROR_KEY => c"the value cannot be encoded as this kind of key",
             KPART_ERROR_ARGUMENT => c"invalid argument",
             KPART_ERROR_PANIC => c"internal error in kpart",
+            KPART_ERROR_OPTION => c"an option or a client's configuration is refused",
             _ => c"unknown error",
         }))
     })

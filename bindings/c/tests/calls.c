@@ -27,7 +27,7 @@ static void bad_arguments_are_errors_that_name_the_cause(void) {
 }
 
 static void every_error_has_a_message(void) {
-    for (int32_t code = KPART_ERROR_PANIC; code <= KPART_OK; code++) {
+    for (int32_t code = KPART_ERROR_OPTION; code <= KPART_OK; code++) {
         CHECK(strcmp(kpart_error_message(code), "unknown error") != 0);
     }
     CHECK(strcmp(kpart_error_message(INT32_MIN), "unknown error") == 0);

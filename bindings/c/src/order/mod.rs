@@ -1,0 +1,98 @@
+//! The ordered consumer's state machine, and the resequencer alone.
+
+use std::ffi::CString;
+use std::sync::{Mutex, MutexGuard};
+
+use crate::arguments;
+use crate::status::{Failure, KPART_ERROR_OPTION, KPART_ERROR_PANIC, Outcome};
+
+// The header keeps this order.
+mod options;
+
+mod scheduler;
+
+mod records;
+
+mod actions;
+
+mod resequencer;
+
+/// Locks an object made by `arguments::create`. A panic may have left it half changed, and a scheduler in
+/// that state could commit past unfinished records, so it then refuses every call.
+unsafe fn lock<'a, Object: AsRef<Mutex<State>> + 'a, State>(
+    object: *const Object,
+    name: &'static str,
+) -> Outcome<MutexGuard<'a, State>> {
+    // SAFETY: the header's pointer rules.
+    let mutex = unsafe { arguments::shared(object, name) }?.as_ref();
+    mutex.lock().map_err(|_| {
+        let message = format!("`{name}` is unusable after an earlier internal error: free it");
+        Failure::new(KPART_ERROR_PANIC, message)
+    })
+}
+
+fn refused(error: kpart::order::Error) -> Failure {
+    Failure::new(KPART_ERROR_OPTION, error)
+}
+
+fn c_string(text: impl Into<Vec<u8>>) -> CString {
+    CString::new(text).unwrap_or_else(|error| {
+        let escaped = String::from_utf8_lossy(&error.into_vec()).replace('\0', "\\0");
+        CString::new(escaped).expect("every NUL was replaced")
+    })
+}
+
+/// A struct's key, which lies in the batch's one buffer of keys.
+fn key_in(keys: &[u8], start: usize, len: i32, index: usize) -> Outcome<Option<&[u8]>> {
+    if len == -1 {
+        return Ok(None);
+    }
+    let key = usize::try_from(len)
+        .ok()
+        .and_then(|len| keys.get(start..)?.get(..len));
+    key.map(Some).ok_or_else(|| {
+        let total = keys.len();
+        Failure::argument(format_args!(
+            "record {index} has a key of {len} bytes at {start}, outside the {total} bytes of `keys`"
+        ))
+    })
+}
+
+fn unknown_constant(value: i32, family: &str) -> Failure {
+    Failure::argument(format_args!("{value} is none of the {family} constants"))
+}
+
+/// Fills `out` from the front for as long as `next` has more, and returns how many it wrote.
+fn fill<T>(out: &mut [T], next: impl FnMut() -> Option<T>) -> i32 {
+    let slots = out.iter_mut().zip(1..=i32::MAX);
+    let mut written = 0;
+    for ((slot, count), item) in slots.zip(std::iter::from_fn(next)) {
+        *slot = item;
+        written = count;
+    }
+    written
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::status::guard;
+
+    #[test]
+    fn an_object_refuses_calls_after_a_panic() {
+        let object = Box::new(Mutex::new(7));
+        // SAFETY: the pointer comes from a reference.
+        let state = || unsafe { lock::<_, i32>(&raw const object, "object") };
+        assert_eq!(guard(|| Ok(*state()?)), 7);
+        guard::<i32>(|| state().map(|_held| panic!("in the middle of a change")));
+        assert_eq!(guard(|| Ok(*state()?)), KPART_ERROR_PANIC);
+    }
+
+    #[test]
+    fn filling_takes_no_more_than_fits() {
+        let mut source = 1..;
+        assert_eq!(fill(&mut [0; 2], || source.next()), 2);
+        assert_eq!(fill(&mut [], || source.next()), 0);
+        assert_eq!(source.next(), Some(3));
+    }
+}
