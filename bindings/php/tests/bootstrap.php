@@ -1,0 +1,7 @@
+<?php
+
+declare(strict_types=1);
+
+require __DIR__ . '/stand_in.php';
+require __DIR__ . '/../rdkafka/src/CachedCount.php';
+require __DIR__ . '/../rdkafka/src/Topic.php';
