@@ -3,6 +3,7 @@
   <file>.</file>
   <file>../../bench/php</file>
   <file>../../tests/live/php</file>
+  <exclude-pattern>phpize/</exclude-pattern>
   <arg name="extensions" value="php"/>
   <rule ref="Generic.PHP.Syntax"/>
   <rule ref="PSR12"/>

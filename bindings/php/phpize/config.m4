@@ -1,4 +1,5 @@
 dnl For phpize and PIE. Cargo does the build: see Makefile.frag.
+dnl This has a folder to itself because `phpize --clean` deletes tests/*.php beside it.
 PHP_ARG_ENABLE([kpart], [whether to enable kpart], [AS_HELP_STRING([--enable-kpart], [Enable kpart])], [yes])
 
 if test "$PHP_KPART" != "no"; then
