@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use kpart::{Error, KeyBuffer, PartitionCount, Rule, Scheme, UNKEYED, hash, key};
+use kpart::{Client, Error, Evidence, KeyBuffer, PartitionCount, Rule, Scheme, UNKEYED, hash, key};
 
 type Row = BTreeMap<String, String>;
 
@@ -72,6 +72,18 @@ fn every_scheme_places_keys_as_a_real_client_does() {
 fn clients_keep_their_rules_for_null_and_empty_keys() {
     let confirmed = check_placements("clients.tsv", Rule::from_client);
     assert!(confirmed.contains("java") && confirmed.contains("consistent_random"));
+}
+
+#[test]
+fn the_client_table_names_the_versions_that_were_run() {
+    for row in rows("clients.tsv") {
+        let client = Client::from_name(&row["name"]).unwrap();
+        let source = format!("{}-", row["source"]);
+        let mut versions = client.version.unwrap().split([',', ' ']);
+        let is_cited = versions.any(|version| source.contains(&format!("-{version}-")));
+        assert!(is_cited, "{client:?} against {source}");
+        assert_eq!(client.evidence, Evidence::Ran, "{client:?}");
+    }
 }
 
 #[test]

@@ -103,11 +103,14 @@ pub(super) const CLIENTS: &[Client] = &[
         .traps(&["Its keyed partitioner gives kafka-node-keyed."]),
     library("wolff", "4.2.1", Rule::IGNORES_KEY, Hook("its partitioner function"))
         .traps(&["first_key_dispatch gives phash2."]),
-    library("spring-cloud-stream", "4.3.0", Rule::new(Scheme::JavaHashcode, NullUnkeyed),
+    library("spring-cloud-stream", "5.0.0", Rule::new(Scheme::JavaHashcode, NullUnkeyed),
             Setting("remove partition-key-expression and set the record's key"))
         .traps(&[
             "This holds with partition-key-expression and a String key. Without it, Java's partitioner decides.",
-            "It divides by the binding's partition-count, which need not be the topic's.",
+            "What it hashes is the expression's value, which need not be the record's key.",
+            "A null value is not spread: the send fails with \"Partition key cannot be null\".",
+            "It takes the partition count at start-up, and misses a resize unless \
+             dynamic-partition-updates-enabled is set.",
         ]),
 
     tool("kcat", LIBRDKAFKA, Setting("-X partitioner=murmur2_random")).ran("1.7.1").traps(&[EMPTY_KEYS_PILE_UP]),

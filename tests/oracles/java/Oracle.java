@@ -8,6 +8,7 @@ import java.net.ServerSocket;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HexFormat;
 import java.util.Map;
 import java.util.UUID;
@@ -90,19 +91,24 @@ public final class Oracle {
 
     /** Spring hashes the key as an object. It refuses null, and hashes a byte[] by its identity. */
     private static Object placeWithSpring(byte[] key, int count) {
-        if (key == null) {
-            return "?";
-        }
         String text;
         try {
-            text = UTF_8.newDecoder().decode(ByteBuffer.wrap(key)).toString();
+            text = key == null ? null : UTF_8.newDecoder().decode(ByteBuffer.wrap(key)).toString();
         } catch (CharacterCodingException notText) {
             return "?";
         }
         var properties = new ProducerProperties();
         properties.setPartitionCount(count);
-        properties.setPartitionKeyExpression(new SpelExpressionParser().parseExpression("payload"));
-        return new PartitionHandler(new StandardEvaluationContext(), properties, new DefaultListableBeanFactory())
-                .determinePartition(new GenericMessage<>(text));
+        properties.setPartitionKeyExpression(new SpelExpressionParser().parseExpression("headers['key']"));
+        var handler =
+                new PartitionHandler(new StandardEvaluationContext(), properties, new DefaultListableBeanFactory());
+        try {
+            return handler.determinePartition(new GenericMessage<>("value", Collections.singletonMap("key", text)));
+        } catch (IllegalArgumentException refusal) {
+            if (!refusal.getMessage().equals("Partition key cannot be null")) {
+                throw refusal;
+            }
+            return "?";
+        }
     }
 }
