@@ -17,7 +17,11 @@ fn rows(file: &str) -> Vec<Row> {
     let rows: Vec<Row> = lines
         .map(|line| header.iter().cloned().zip(cells(line)).collect())
         .collect();
-    assert_eq!(rows.len(), declared.unwrap().parse().unwrap(), "{file}");
+    assert_eq!(
+        rows.len(),
+        declared.unwrap().parse::<usize>().unwrap(),
+        "{file}"
+    );
     assert!(!rows.is_empty(), "{file}");
     rows
 }
