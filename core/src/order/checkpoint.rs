@@ -90,6 +90,11 @@ impl Checkpoint {
         }
     }
 
+    /// Where each cluster resumes.
+    pub fn bases(&self) -> Vec<i64> {
+        self.spans.iter().map(|span| span.base).collect()
+    }
+
     /// Whether a record was finished. `stamp` is -1 unless records are ordered by timestamp.
     pub fn covers(&self, cluster: usize, offset: i64, hash: u64, stamp: i64) -> bool {
         let span = &self.spans[cluster];

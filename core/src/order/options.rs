@@ -208,6 +208,15 @@ impl Options {
             || bytes.saturating_mul(whole) >= self.max_buffered_bytes * part
     }
 
+    /// A source that runs ahead is paused once this fraction of the budget is held: one in so many.
+    pub(super) fn ahead_share(&self) -> u64 {
+        match self.order {
+            // The missing number may be in any source, so each must have room left for another turn.
+            Order::Sequence => 2 * self.clusters as u64,
+            _ => 2,
+        }
+    }
+
     pub(super) fn check_combination(&self) -> Result<(), Error> {
         let cause = if self.merges() && self.parks() {
             "hot_keys=park needs one cluster and no resequencing, because a parked key is re-read \

@@ -249,11 +249,15 @@ impl Resequencer {
         }
     }
 
-    /// Whether to stop reading a source for now, because it runs ahead and half the budget is held.
+    /// Whether to stop reading a source for now, because it runs ahead and much of the budget is held.
     pub fn should_pause(&self, source: u32) -> bool {
-        self.stage
-            .options
-            .reaches(self.stage.held, self.stage.held_bytes, (1, 2))
+        let Stage {
+            options,
+            held,
+            held_bytes,
+            ..
+        } = &self.stage;
+        options.reaches(*held, *held_bytes, (1, options.ahead_share()))
             && self.runs_ahead(source as usize)
     }
 
@@ -371,8 +375,8 @@ impl Resequencer {
         possible
     }
 
-    /// Whether held records wait for another source that is behind this one. The source furthest behind
-    /// never runs ahead, so pausing cannot stop them all.
+    /// Whether held records wait for another source that is behind this one. While all are up, the one
+    /// furthest behind never runs ahead, so pausing cannot stop them all.
     pub(super) fn runs_ahead(&self, source: usize) -> bool {
         let (Some(this), Some(front)) = (self.stage.sources.get(source), self.front()) else {
             return false;
@@ -383,12 +387,14 @@ impl Resequencer {
             // Clocks may be skewed, but the source that is ahead is the one whose records wait.
             Method::Sequence(_) => other.held < this.held,
         };
-        !this.down
-            && self
-                .stage
-                .sources
-                .iter()
-                .any(|other| is_behind(other) && !self.stage.has_passed(other, &front))
+        // A source that is thought to be down can run ahead too: records may come before word that it is back.
+        let mut others = self
+            .stage
+            .sources
+            .iter()
+            .enumerate()
+            .filter(|(other, _)| *other != source);
+        others.any(|(_, other)| is_behind(other) && !self.stage.has_passed(other, &front))
     }
 
     pub(super) fn held(&self) -> usize {

@@ -50,7 +50,8 @@ impl Scheduler {
             offset: committed,
             text: String::from_utf8_lossy(metadata).into_owned(),
         });
-        self.partitions[lane].agreed.clear();
+        // The last owner may have crashed before it told the other clusters.
+        self.partitions[lane].agreed = checkpoint.bases();
         self.start_from(lane, checkpoint);
         for cluster in 0..self.clusters.len() {
             self.announce(lane, cluster);

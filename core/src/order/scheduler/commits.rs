@@ -63,7 +63,7 @@ impl Scheduler {
     fn commit(&mut self, lane: usize) -> bool {
         let checkpoint = self.checkpoint(lane);
         let partition = &self.partitions[lane];
-        let bases: Vec<i64> = checkpoint.spans.iter().map(|span| span.base).collect();
+        let bases = checkpoint.bases();
         let text = if self.options.merges() {
             checkpoint.encode(&partition.scope)
         } else {

@@ -46,10 +46,9 @@ impl Scheduler {
         let mut room = self.room_beside(self.reread_reserve());
         if self.clusters.len() > 1 {
             // One poll must not fill the buffer with records that wait for another cluster.
-            room = room.min(self.options.max_buffered.div_ceil(8));
-            room = room.min(
-                (self.options.max_buffered_bytes / 8 / self.typical_size.max(1)).max(1) as usize,
-            );
+            let fit_by_size = (self.options.max_buffered_bytes / self.typical_size.max(1)) as usize;
+            let budget = self.options.max_buffered.min(fit_by_size).max(1);
+            room = room.min(budget.div_ceil(4 * self.clusters.len()));
         }
         room.max(self.throttled_since.is_some().into())
     }
@@ -206,7 +205,7 @@ impl Scheduler {
     fn must_wait_for_others(&self, lane: usize, cluster: usize, paused: bool) -> bool {
         match &self.partitions[lane].resequencer {
             Some(resequencer) => {
-                let share = if paused { (1, 4) } else { (1, 2) };
+                let share = (1, self.options.ahead_share() * if paused { 2 } else { 1 });
                 self.options.reaches(self.held, self.held_bytes, share)
                     && resequencer.runs_ahead(cluster)
             }

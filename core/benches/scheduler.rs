@@ -1,0 +1,79 @@
+//! The scheduler alone, with no work: push, take, complete and commit, with the buffer kept full.
+//!
+//! It prints rows in the format of `bench/README.md`.
+
+use std::time::Instant;
+
+use kpart::order::{ActionKind, CommitResult, Options, Outcome, Record, Scheduler, Source};
+use rand::{Rng, SeedableRng};
+
+const RECORDS: usize = 2_000_000;
+const POLL: usize = 500;
+const ROUNDS: usize = 7;
+
+/// The buffer has room for as many records as there are keys, so that more keys mean more state.
+fn nanoseconds_per_record(keys: &[[u8; 16]], room: usize) -> f64 {
+    let mut options = Options::default();
+    options.set("max_buffered", &room.to_string()).unwrap();
+    let mut scheduler = Scheduler::new(options).unwrap();
+    let source = Source {
+        cluster: 0,
+        topic: scheduler.topic("bench"),
+        partition: 0,
+    };
+    scheduler.assign(source.topic, source.partition, 0, b"", &[-1], 0);
+    let (mut unread, mut done) = ((0..).zip(keys), 0);
+    let mut jobs = Vec::new();
+    let started = Instant::now();
+    while done < keys.len() {
+        let now = started.elapsed().as_millis() as i64;
+        for (offset, key) in unread.by_ref().take(scheduler.room()) {
+            let record = Record {
+                source,
+                offset,
+                key: Some(key),
+                size: 100,
+                timestamp: -1,
+                order: -1,
+                epoch: u64::MAX,
+            };
+            scheduler.push(&record, now).expect("every record is new");
+        }
+        let goal = keys.len().min(done + POLL);
+        while done < goal {
+            jobs.extend(std::iter::from_fn(|| scheduler.take(now)));
+            done += jobs.len();
+            for job in jobs.drain(..) {
+                scheduler.complete(job.id, Outcome::Done, now).unwrap();
+            }
+        }
+        while let Some(action) = scheduler.next_action(now) {
+            if action.kind == ActionKind::Commit {
+                scheduler.committed(action.id, CommitResult::Stored, now);
+            }
+        }
+    }
+    started.elapsed().as_nanos() as f64 / keys.len() as f64
+}
+
+fn main() {
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+    let works = [10_000, 100_000].map(|count| {
+        let keys = (0..RECORDS).map(|_| (random.random_range(0..count) as u128).to_be_bytes());
+        (keys.collect::<Vec<_>>(), count)
+    });
+    let mut best = [f64::MAX; 2];
+    for _ in 0..ROUNDS {
+        for (best, (keys, count)) in best.iter_mut().zip(&works) {
+            *best = best.min(nanoseconds_per_record(keys, *count));
+        }
+    }
+    let [few, many] = best;
+    println!(
+        "Scheduler alone, 10,000 keys\t{:.0}\t\t\trecords/s\tvalue>=3000000",
+        1e9 / few
+    );
+    println!(
+        "Scheduler alone, 100,000 keys\t{many:.1}\tkpart at 10,000 keys\t{few:.1}\tns/record\tratio<=2"
+    );
+}
