@@ -1,6 +1,7 @@
 //! The `kpart` command.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
+mod audit;
 mod commands;
 mod input;
 mod output;
@@ -31,6 +32,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Say who wrote a topic, which keys are split, and how to fix it
+    Audit(Box<audit::Args>),
     /// Print the partition of each key
     Partition(partition::Args),
     /// Show where each client puts one key, and who disagrees with Java
@@ -49,6 +52,8 @@ enum Command {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Status {
     Fine = 0,
+    Finding = 1,
+    TooLittleEvidence = 3,
 }
 
 fn main() -> ExitCode {
@@ -67,6 +72,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command, out: &mut Output) -> Result<Status> {
     match command {
+        Command::Audit(args) => return audit::run(*args, out),
         Command::Partition(args) => partition::run(args, out)?,
         Command::Compare(args) => compare::run(args, out)?,
         Command::Spread(args) => spread::run(args, out)?,

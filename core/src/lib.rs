@@ -19,6 +19,8 @@
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod analysis;
+#[doc(hidden)]
+pub mod audit;
 mod batch;
 mod clients;
 mod count;
@@ -39,6 +41,10 @@ pub use partitioner::Partitioner;
 pub use reduction::Reduction;
 pub use rule::Rule;
 pub use scheme::Scheme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Manual;
 
 /// What a batch call writes for a key that does not decide its partition.
 pub const UNKEYED: i32 = -1;

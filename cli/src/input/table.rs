@@ -27,11 +27,13 @@ impl<R: BufRead> Table<R> {
 
         let Some((offset, line, delimiter)) = find_header(&start, required) else {
             let names: Vec<_> = required.iter().map(|n| shown(n[0].as_bytes())).collect();
-            let first = ByteSlice::lines(&start[..]).find(|line| !line.is_empty());
+            let Some(first) = ByteSlice::lines(&start[..]).find(|line| !line.is_empty()) else {
+                bail!("it is empty, without even a header row");
+            };
             bail!(
                 "found no header row with a column named {}; the first line is {}",
                 names.join(" and one named "),
-                shown(first.unwrap_or_default())
+                shown(first)
             );
         };
         let mut start = Cursor::new(start);

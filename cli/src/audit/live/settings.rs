@@ -1,0 +1,159 @@
+//! librdkafka's configuration from `-F`, `-X` and `-b`, kept read-only and with its secrets hidden.
+
+use std::io::Read;
+
+use anyhow::{Context, Result, bail, ensure};
+use rdkafka::ClientConfig;
+use rdkafka::error::KafkaError;
+
+use crate::audit::Args;
+use crate::input::source;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const BROKERS: &str = "bootstrap.servers";
+
+/// Small fetches keep librdkafka within its share of `--max-memory`.
+const DEFAULTS: [(&str, &str); 6] = [
+    ("client.id", "kpart-audit"),
+    ("fetch.max.bytes", "1048576"),
+    ("fetch.queue.backoff.ms", "5"),
+    ("fetch.wait.max.ms", "100"),
+    ("queued.max.messages.kbytes", "4096"),
+    ("queued.min.messages", "10000"),
+];
+/// A file that was written for an application cannot change these.
+const FORCED: [(&str, &str); 5] = [
+    ("allow.auto.create.topics", "false"),
+    ("auto.offset.reset", "earliest"),
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    ("enable.partition.eof", "true"),
+];
+const IGNORED_PREFIXES: [&str; 4] = ["group.", "auto.commit.", "schema.registry.", "basic.auth."];
+const SECRET_WORDS: [&str; 6] = [
+    "password",
+    "passphrase",
+    "secret",
+    "token",
+    ".pem",
+    ".config",
+];
+
+pub struct Settings {
+    pub config: ClientConfig,
+    secrets: Vec<String>,
+}
+
+impl Settings {
+    pub(in crate::audit) fn new(args: &Args) -> Result<Self> {
+        let mut settings = Self {
+            config: ClientConfig::new(),
+            secrets: Vec::new(),
+        };
+        if let Some(path) = &args.settings_file {
+            let added = source::open(path, false).and_then(|file| settings.add_file(file));
+            added.with_context(|| source::name(path))?;
+        }
+        for (setting, number) in args.settings.iter().zip(1..) {
+            let added = settings.add(setting);
+            added.with_context(|| format!("-X number {number}"))?;
+        }
+        let config = &mut settings.config;
+        if let Some(brokers) = &args.brokers {
+            config.set(BROKERS, brokers);
+        }
+        let has_brokers = config.get(BROKERS).is_some_and(|list| !list.is_empty());
+        ensure!(has_brokers, "give the brokers with -b, or as {BROKERS}");
+        for (name, value) in DEFAULTS {
+            // librdkafka refuses a fetch that is smaller than a message.
+            let conflicts = name == "fetch.max.bytes" && config.get("message.max.bytes").is_some();
+            if config.get(name).is_none() && !conflicts {
+                config.set(name, value);
+            }
+        }
+        for (name, value) in FORCED {
+            config.set(name, value);
+        }
+        Ok(settings)
+    }
+
+    pub fn brokers(&self) -> &str {
+        self.config.get(BROKERS).unwrap_or_default()
+    }
+
+    /// A message from librdkafka or a broker, fit for a terminal.
+    pub fn safe(&self, message: &str) -> String {
+        let hide = |message: String, secret: &String| message.replace(secret, "[secret]");
+        let hidden = self.secrets.iter().fold(message.to_owned(), hide);
+        hidden.replace(char::is_control, " ")
+    }
+
+    fn add_file(&mut self, file: impl Read) -> Result<()> {
+        let mut text = String::new();
+        let length = file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text)?;
+        ensure!(
+            length as u64 <= MAX_FILE_BYTES,
+            "it is larger than the limit of 1 MiB"
+        );
+        for (line, number) in text.lines().map(str::trim).zip(1..) {
+            if !line.is_empty() && !line.starts_with('#') {
+                // As kcat does, for the sake of Java's files.
+                let line = line.replace("\\:", ":").replace("\\=", "=");
+                self.add(&line).with_context(|| format!("line {number}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Its errors cite nothing that might be part of a secret.
+    fn add(&mut self, setting: &str) -> Result<()> {
+        let (name, value) = setting.split_once('=').context("expected property=value")?;
+        let (name, value) = match name.ends_with(' ') {
+            true => (name.trim(), value.trim_start()),
+            false => (name, value),
+        };
+        let is_name = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_');
+        ensure!(
+            !name.is_empty() && name.bytes().all(is_name),
+            "expected a librdkafka property's name, in lower case, before the ="
+        );
+        match name {
+            "sasl.jaas.config" => {
+                for field in ["username", "password"] {
+                    let found = jaas_field(value, field);
+                    let missing = || format!("{name} has no {field} on its first line");
+                    self.set(&format!("sasl.{field}"), found.with_context(missing)?)?;
+                }
+                Ok(())
+            }
+            "metadata.broker.list" => self.set(BROKERS, value),
+            "sasl.mechanisms" => self.set("sasl.mechanism", value),
+            _ if IGNORED_PREFIXES.iter().any(|it| name.starts_with(it)) => Ok(()),
+            // kcat takes a topic's properties with this prefix too.
+            _ => self
+                .set(name, value)
+                .or_else(|error| match name.strip_prefix("topic.") {
+                    Some(name) => self.set(name, value),
+                    None => Err(error),
+                }),
+        }
+    }
+
+    fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        if !value.is_empty() && SECRET_WORDS.iter().any(|word| name.contains(word)) {
+            self.secrets.push(value.to_owned());
+        }
+        match ClientConfig::new().set(name, value).create_native_config() {
+            Ok(_) => self.config.set(name, value),
+            Err(KafkaError::ClientConfig(_, reason, ..)) => bail!("{}", self.safe(&reason)),
+            Err(_) => bail!("the value of {name} is not valid"),
+        };
+        Ok(())
+    }
+}
+
+fn jaas_field<'a>(jaas: &'a str, field: &str) -> Option<&'a str> {
+    let (_, rest) = jaas.split_once(&format!("{field}="))?;
+    let quote = rest.chars().next().filter(|first| "\"'".contains(*first))?;
+    Some(rest[1..].split_once(quote)?.0)
+}
