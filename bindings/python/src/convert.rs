@@ -13,7 +13,7 @@ pyo3::create_exception!(
     kpart,
     KpartError,
     PyValueError,
-    "A value that kpart refuses. `code` names the kind of fault, as it does in every language."
+    "A value, setting or record that kpart refuses. `code` names the kind of fault."
 );
 
 #[cold]

@@ -4,6 +4,7 @@ mod arrow;
 mod clients;
 mod convert;
 mod encoders;
+mod order;
 mod placement;
 
 use pyo3::prelude::*;
@@ -23,6 +24,8 @@ mod _native {
     use crate::encoders::{
         encode_int, encode_long, encode_schema_registry, encode_short, encode_text, encode_uuid,
     };
+    #[pymodule_export]
+    use crate::order::{Action, Scheduler, check_partition_counts, error_with_code};
     #[pymodule_export]
     use crate::placement::{
         Partitioner, Rule, crc32_partition, fnv1a_partition, key_hash, murmur2_partition,

@@ -4,6 +4,7 @@
 4
 
 Adapters for Kafka clients are in `kpart.confluent`, `kpart.kafka_python` and `kpart.aiokafka`.
+`kpart.confluent.OrderedConsumer` consumes in parallel, in key order.
 """
 
 from ._batch import partition_many
@@ -28,9 +29,12 @@ from ._native import (
     partition,
 )
 from ._native import __version__ as __version__
+from ._order import BySequence, ByTimestamp
 
 __all__ = [
     "SCHEMES",
+    "BySequence",
+    "ByTimestamp",
     "Client",
     "KpartError",
     "PartitionArray",
