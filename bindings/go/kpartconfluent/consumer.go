@@ -1,0 +1,79 @@
+package kpartconfluent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"kpart/internal/order"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// A Handler processes one record. An error or a panic makes it be tried again, which holds up only its key.
+//
+// The context outlives that of [OrderedConsumer.Run], so that stopping lets the handler finish. It is
+// cancelled once this consumer no longer has the record's partition.
+type Handler func(ctx context.Context, record Record) error
+
+// A Record is the client's message, on one attempt at handling it.
+type Record struct {
+	*kafka.Message
+	// Cluster is 0 for the home cluster, and counts OtherClusters from 1.
+	Cluster int
+	// Attempt counts from 1.
+	Attempt int
+	// Late means that resequencing could not put the record in its place.
+	Late bool
+}
+
+// An OrderedConsumer handles records in parallel, and those of one key one at a time and in order.
+// Delivery is at least once.
+type OrderedConsumer struct {
+	topics    []string
+	handler   Handler
+	options   ConsumerOptions
+	configs   clientConfigs
+	orderOf   func(*kafka.Message) (int64, error)
+	lookUp    func(context.Context, []byte) (int64, error)
+	scheduler *order.Scheduler[*delivery]
+	ran       atomic.Bool
+}
+
+// NewOrderedConsumer refuses settings that would break the order, such as auto-commit, and connects to
+// nothing yet. The options may be nil.
+func NewOrderedConsumer(config *kafka.ConfigMap, topics []string, handler Handler, options *ConsumerOptions) (*OrderedConsumer, error) {
+	c := &OrderedConsumer{topics: slices.Clone(topics), handler: handler, options: *cmp.Or(options, &ConsumerOptions{})}
+	clusters := append([]*kafka.ConfigMap{config}, c.options.OtherClusters...)
+	if slices.Contains(clusters, nil) || len(topics) == 0 || handler == nil {
+		return nil, errors.New("kpart: a consumer needs a config for each cluster, a topic and a handler")
+	}
+	values, numbers, err := c.options.forScheduler()
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := order.NewOptions(values)
+	if err != nil {
+		return nil, err
+	}
+	if c.scheduler, err = order.NewScheduler[*delivery](parsed); err != nil {
+		return nil, err
+	}
+	if c.configs, err = configure(parsed, clusters, c.options.ParkHotKeys); err != nil {
+		return nil, err
+	}
+	c.orderOf, c.lookUp = numbers.reader(parsed), numbers.next
+	return c, nil
+}
+
+// Run consumes until ctx is cancelled. It then lets running handlers finish, commits, leaves the group
+// and returns nil. It returns an error if it cannot go on, or if a handler outlasted DrainTimeout.
+// A consumer runs once.
+func (c *OrderedConsumer) Run(ctx context.Context) error {
+	if c.ran.Swap(true) {
+		return errors.New("kpart: a consumer runs once: make another")
+	}
+	return newDriver(ctx, c).run()
+}

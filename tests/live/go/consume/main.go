@@ -1,0 +1,91 @@
+// Command consume follows the consumer protocol of tests/live/README.md:
+//
+//	consume SETTINGS
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"kpart/kpartconfluent"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+type settings struct {
+	Clusters        []*kafka.ConfigMap
+	Topic           string
+	Journal         string
+	Workers         int
+	MaxBuffered     int    `json:"max_buffered"`
+	HotKeys         string `json:"hot_keys"`
+	DeadLetterAfter int    `json:"dead_letter_after"`
+	ClusterDown     string `json:"cluster_down"`
+	Order           struct {
+		By            string
+		Header        string
+		MaxDisorderMs int `json:"max_disorder_ms"`
+		MaxFutureMs   int `json:"max_future_ms"`
+		GapTimeoutMs  int `json:"gap_timeout_ms"`
+	}
+}
+
+func main() {
+	if err := run(os.Args[1]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(text string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	var given settings
+	if err := json.Unmarshal([]byte(text), &given); err != nil {
+		return err
+	}
+	journal, err := openJournal(given.Journal)
+	if err != nil {
+		return err
+	}
+	consumer, err := kpartconfluent.NewOrderedConsumer(given.Clusters[0], []string{given.Topic}, journal.handle, given.options(journal))
+	if err != nil {
+		return err
+	}
+	return consumer.Run(ctx)
+}
+
+func (s settings) options(journal *journal) *kpartconfluent.ConsumerOptions {
+	options := &kpartconfluent.ConsumerOptions{
+		Workers:          s.Workers,
+		MaxBuffered:      s.MaxBuffered,
+		ParkHotKeys:      s.HotKeys == "park",
+		MaxRetryBackoff:  milliseconds(200),
+		CommitInterval:   milliseconds(200),
+		DeadLetterAfter:  s.DeadLetterAfter,
+		DeadLetter:       journal.deadLetter,
+		OtherClusters:    s.Clusters[1:],
+		ContinueWhenDown: s.ClusterDown == "continue",
+		OnNotice: func(notice kpartconfluent.Notice) {
+			if notice.Code == "cluster_down" {
+				journal.write("down", []byte("-"), 0)
+			}
+			if notice.Code != "handler_failed" {
+				log.Println(os.Getpid(), notice.Code, notice.Text, notice.Err)
+			}
+		},
+	}
+	switch order := s.Order; order.By {
+	case "timestamp":
+		options.Order = kpartconfluent.ByTimestamp{MaxDisorder: milliseconds(order.MaxDisorderMs), MaxFuture: milliseconds(order.MaxFutureMs)}
+	case "sequence":
+		options.Order = kpartconfluent.BySequence{Header: order.Header, GapTimeout: milliseconds(order.GapTimeoutMs), Next: journal.next}
+	}
+	return options
+}
+
+func milliseconds(count int) time.Duration { return time.Duration(count) * time.Millisecond }
