@@ -3,6 +3,9 @@ import { type ICustomPartitioner, Partitioners } from "kafkajs";
 import { ruleId, type Scheme } from "./catalog";
 import { native } from "./native";
 
+export { OrderedConsumer } from "./consumer";
+export type * from "./consumer/types";
+
 /** `kafka.producer({ createPartitioner: createPartitioner("crc32") })` */
 export function createPartitioner(scheme: Scheme = "murmur2"): ICustomPartitioner {
   const rule = ruleId(scheme);

@@ -6,4 +6,5 @@ pub mod catalog;
 pub mod encoders;
 mod error;
 pub mod placement;
+pub mod scheduler;
 mod value;

@@ -1,0 +1,150 @@
+// Checks the shape of the consumer's arguments. Core checks the values, and holds the defaults.
+import { badArgument, checkMilliseconds, refuseUnknownOptions } from "../errors";
+import { native } from "../native";
+import type { Scheduler } from "./scheduler";
+import type { BySequence, ClusterConfig, ConsumerOptions } from "./types";
+
+type Shape = Record<string, readonly string[]>;
+
+const NUMBER = ["number"];
+const STRING = ["string"];
+const FUNCTION = ["function"];
+
+const OPTIONS: Shape = {
+  workers: NUMBER,
+  maxBuffered: NUMBER,
+  maxBufferedBytes: NUMBER,
+  hotKeys: STRING,
+  maxPerKey: NUMBER,
+  retryBackoffMs: NUMBER,
+  retryBackoffMaxMs: NUMBER,
+  deadLetter: FUNCTION,
+  deadLetterAfter: NUMBER,
+  commitIntervalMs: NUMBER,
+  drainTimeoutMs: NUMBER,
+  stuckAfterMs: NUMBER,
+  metadataBytes: NUMBER,
+  order: ["object"],
+  clusterDown: STRING,
+  onNotice: FUNCTION,
+};
+const ORDERING: Shape = { by: STRING, header: STRING, headerFormat: STRING, late: ["string", "function"] };
+const BY_TIMESTAMP: Shape = { ...ORDERING, maxDisorderMs: NUMBER, maxFutureMs: NUMBER };
+const BY_SEQUENCE: Shape = {
+  ...ORDERING,
+  number: FUNCTION,
+  lookup: FUNCTION,
+  firstSequence: NUMBER,
+  gapTimeoutMs: NUMBER,
+  unknownKeys: STRING,
+  maxIdleKeys: NUMBER,
+  duplicates: STRING,
+};
+
+/** kafkajs's own defaults. */
+const CONSUMER_DEFAULTS = {
+  sessionTimeout: 30_000,
+  rebalanceTimeout: 60_000,
+  heartbeatInterval: 3000,
+  metadataMaxAge: 300_000,
+  maxBytesPerPartition: 1 << 20,
+  minBytes: 1,
+  maxBytes: 10 << 20,
+};
+const MUST_BE_OFF = ["autoCommit", "eachBatchAutoResolve"];
+const SETTINGS = [
+  ...["brokers", "groupId", "fromBeginning", "clientId", "ssl", "sasl", "retry", "socketFactory"],
+  ...["connectionTimeout", "authenticationTimeout", "reauthenticationThreshold", "requestTimeout"],
+  ...["enforceRequestTimeout", "logLevel", "logCreator", "partitionAssigners", "maxWaitTimeInMs"],
+  ...["allowAutoTopicCreation", "maxInFlightRequests", "readUncommitted"],
+  ...Object.keys(CONSUMER_DEFAULTS),
+];
+
+/** @internal */
+export type Settings = ClusterConfig & typeof CONSUMER_DEFAULTS & { maxWaitTimeInMs: number };
+
+/** @internal */
+export function settingsOf(config: ClusterConfig, options: ConsumerOptions): Settings {
+  const given = Object.entries(Object(config) as object).filter(([, value]) => value !== undefined);
+  for (const [name, value] of given) if (MUST_BE_OFF.includes(name)) native.checkSetting(name, String(value));
+  const kept = Object.fromEntries(given.filter(([name]) => !MUST_BE_OFF.includes(name))) as ClusterConfig;
+  refuseUnknownOptions(kept, SETTINGS);
+  if (typeof kept.brokers !== "function" && !(Array.isArray(kept.brokers) && kept.brokers.length > 0)) {
+    throw badArgument('config must be an object with brokers, such as { brokers: ["localhost:9092"] }');
+  }
+  if (typeof kept.groupId !== "string" || kept.groupId === "") {
+    throw badArgument("groupId is missing: every cluster needs one, to store its offsets");
+  }
+  // A resume, a seek and the news that a partition is idle all wait for the fetch in flight.
+  const maxWaitTimeInMs = options.order?.by === "timestamp" ? 10 : 100;
+  const settings = { ...CONSUMER_DEFAULTS, maxWaitTimeInMs, ...kept };
+  for (const name of [
+    "sessionTimeout",
+    "rebalanceTimeout",
+    "heartbeatInterval",
+    "maxWaitTimeInMs",
+  ] as const) {
+    checkMilliseconds(name, settings[name]);
+  }
+  if (settings.heartbeatInterval >= settings.sessionTimeout) {
+    throw badArgument("heartbeatInterval must be below sessionTimeout");
+  }
+  return settings;
+}
+
+/** @internal */
+export function checkOptions(options: ConsumerOptions): void {
+  checkShape(options, OPTIONS);
+  if (Boolean(options.deadLetter) !== Boolean(options.deadLetterAfter)) {
+    throw badArgument("deadLetter and deadLetterAfter go together: give both or neither");
+  }
+  const { order } = options;
+  if (order === undefined) return;
+  if (order?.by !== "timestamp" && order?.by !== "sequence") {
+    throw badArgument('order.by must be "timestamp" or "sequence"');
+  }
+  checkShape(order, order.by === "timestamp" ? BY_TIMESTAMP : BY_SEQUENCE);
+  if ((order.late as string) === "divert") throw badArgument("to divert late records, make late a function");
+  if (order.by === "timestamp") return;
+  if (Boolean(order.header) === Boolean(order.number)) {
+    throw badArgument("ordering by sequence needs either header or number");
+  }
+  if ((order.unknownKeys as string) === "lookup" || (order.lookup && order.unknownKeys)) {
+    throw badArgument('give either a lookup function, or unknownKeys as "wait" or "adopt"');
+  }
+}
+
+function checkShape(options: object, shape: Shape): void {
+  refuseUnknownOptions(options, Object.keys(shape));
+  for (const [name, value] of Object.entries(options)) {
+    if (value !== undefined && !shape[name].includes(typeof value)) {
+      throw badArgument(`${name} must be of type ${shape[name].join(" or ")}, not ${typeof value}`);
+    }
+  }
+}
+
+/** @internal */
+export function createScheduler(clusters: Settings[], options: ConsumerOptions): Scheduler {
+  const { by, header = "", late, lookup, ...ordering } = (options.order ?? {}) as Partial<BySequence>;
+  const others = clusters.slice(1).map(({ brokers }) => (Array.isArray(brokers) ? brokers.join() : "?"));
+  const values = {
+    ...options,
+    ...ordering,
+    ...(lookup && { unknownKeys: "lookup" }),
+    order: by,
+    late: typeof late === "function" ? "divert" : late,
+    clusters: clusters.length,
+    identity: [header, ...others].join(" ").trim(),
+  };
+  const scheduler = new native.Scheduler(
+    Object.entries(values)
+      .filter(([, value]) => typeof value === "string" || typeof value === "number")
+      .map(([name, value]) => [name.replace(/[A-Z]/g, "_$&").toLowerCase(), String(value)]),
+  );
+  if (Number(scheduler.option("drain_timeout_ms")) >= clusters[0].rebalanceTimeout) {
+    throw badArgument(
+      "drainTimeoutMs must be below rebalanceTimeout, or the group moves on while handlers still run",
+    );
+  }
+  return scheduler;
+}

@@ -1,0 +1,46 @@
+// The ordered consumer's arguments. tests/live runs it against a broker.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { OrderedConsumer } from "../dist/kafkajs.js";
+
+// No test here connects.
+const config = { brokers: ["127.0.0.1:1"], groupId: "group" };
+const create = (options, settings) =>
+  new OrderedConsumer({ ...config, ...settings }, ["t"], () => {}, options);
+
+function refused(call, message) {
+  assert.throws(call, (error) => typeof error.code === "string" && message.test(error.message));
+}
+
+test("a setting that would lose records is refused with the reason", () => {
+  refused(() => create({}, { autoCommit: true }), /autoCommit=true is refused: .* a crash then loses them/);
+  refused(() => create({}, { eachBatchAutoResolve: true }), /eachBatchAutoResolve/);
+  assert.equal(create({}, { autoCommit: false }).stats().received, 0);
+});
+
+test("a bad configuration names the cause", () => {
+  refused(() => create({}, { groupId: undefined }), /groupId is missing/);
+  refused(() => create({}, { brokers: "localhost" }), /brokers/);
+  refused(() => create({}, { "group.id": "group" }), /group\.id/);
+  refused(() => new OrderedConsumer(config, "orders", () => {}), /topics/);
+  refused(() => new OrderedConsumer(config, ["orders"]), /handler must be a function/);
+  refused(() => new OrderedConsumer([], ["orders"], () => {}), /clusters/);
+});
+
+test("a bad option names the cause", () => {
+  refused(() => create({ workers: 1.5 }), /workers must be a whole number/);
+  refused(() => create({ workers: "4" }), /workers must be of type number/);
+  refused(() => create({ threads: 4 }), /threads/);
+  refused(() => create({ deadLetterAfter: 3 }), /give both or neither/);
+  refused(() => create({ drainTimeoutMs: 60_000 }), /below rebalanceTimeout/);
+  refused(() => create({ order: { by: "sequence" } }), /either header or number/);
+  refused(() => create({ order: { by: "timestamp" }, hotKeys: "park" }), /no resequencing/);
+});
+
+test("a consumer that was stopped first returns at once, and runs only once", async () => {
+  const consumer = create({ order: { by: "timestamp" } });
+  consumer.stop();
+  await consumer.run();
+  assert.equal(consumer.stats().order.disorderMs.p99, 0);
+  await assert.rejects(consumer.run(), /runs once/);
+});
