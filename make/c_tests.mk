@@ -1,5 +1,5 @@
 # Tests and benchmarks of the C library, all built against its private installation.
-TESTS += test-c
+TESTS += test-c test-install-c
 BENCHES += bench-c
 LIVE_PROGRAMS += live-c
 
@@ -10,10 +10,11 @@ C_CHECKED := -g -fsanitize=undefined -fno-sanitize-recover=all
 C_VALGRIND := valgrind --quiet --error-exitcode=1 --leak-check=full
 c_flags = $$(PKG_CONFIG_PATH=$(C_PREFIX)/lib/pkgconfig pkg-config --cflags --libs $(1))
 
+C_DRIVER := bindings/c/examples/ordered_consumer
 C_TEST_HEADERS := $(wildcard bindings/c/tests/*.h)
 C_TESTS := $(patsubst bindings/c/%,$(C_BUILD)/%,$(basename $(wildcard bindings/c/tests/*.c*)))
 C_SOURCES := $(filter-out include/kpart.h,$(C_HEADERS)) \
-  $(wildcard $(foreach folder,bindings/c/tests bindings/c/examples tests/live/c tests/live/cpp bench/c,\
+  $(wildcard $(foreach folder,bindings/c/tests $(C_DRIVER) tests/live/c tests/live/cpp bench/c,\
     $(addprefix $(folder)/*.,c h cpp hpp)))
 
 .PHONY: test-c lint-c test-install-c bench-c live-c c-packages
@@ -30,7 +31,7 @@ lint-c:
 	$(NEED) clang-format cppcheck
 	clang-format --dry-run --Werror $(C_SOURCES)
 	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --inline-suppr \
-	  -I include $(filter %.c %.cpp,$(C_SOURCES))
+	  -I include -I $(C_DRIVER) $(filter %.c %.cpp,$(C_SOURCES))
 
 $(C_BUILD)/tests/%: bindings/c/tests/%.c $(C_TEST_HEADERS) $(C_INSTALLED)
 	mkdir -p $(@D)
@@ -44,7 +45,7 @@ test-install-c: venv c c-packages
 	$(NEED) cmake
 	$(PYTEST) tests/install/test_c.py
 
-live-c: $(TOOLS)/live/c-produce $(TOOLS)/live/cpp-produce
+live-c: $(addprefix $(TOOLS)/live/,c-produce cpp-produce cpp-consume)
 
 $(TOOLS)/live/c-produce: tests/live/c/produce.c $(C_INSTALLED) | c-packages
 	mkdir -p $(@D)
@@ -53,6 +54,15 @@ $(TOOLS)/live/c-produce: tests/live/c/produce.c $(C_INSTALLED) | c-packages
 $(TOOLS)/live/cpp-produce: tests/live/cpp/produce.cpp $(C_INSTALLED) | c-packages
 	mkdir -p $(@D)
 	$(CXX_COMPILE) -o $@ $< $(call c_flags,kpart rdkafka++ rdkafka)
+
+$(C_BUILD)/ordered_consumer.o: $(wildcard $(C_DRIVER)/*) $(C_HEADERS) | c-packages
+	mkdir -p $(@D)
+	$(CXX_COMPILE) $(C_CHECKED) -I include -c -o $@ $(C_DRIVER)/ordered_consumer.cpp
+
+$(TOOLS)/live/cpp-consume: tests/live/cpp/consume.cpp $(C_BUILD)/ordered_consumer.o $(C_INSTALLED)
+	$(NEED) nlohmann-json3-dev
+	mkdir -p $(@D)
+	$(CXX_COMPILE) -I $(C_DRIVER) -o $@ $< $(C_BUILD)/ordered_consumer.o -lubsan $(call c_flags,kpart rdkafka)
 
 # The peer is the current librdkafka that confluent-kafka's wheel bundles, since Debian's is years older.
 $(C_BUILD)/bench/placement: bench/c/placement.cpp $(C_INSTALLED) $(TOOLS)/venv/.installed | c-packages
