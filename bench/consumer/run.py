@@ -1,0 +1,186 @@
+"""The Python ordered consumer beside its peers, on a real broker: run.py [WORK...]
+
+Every topic has one partition and every pool 16 workers. Handlers sleep. A backlog is timed from its first
+handled record, which leaves out the time to join a group.
+"""
+
+import contextlib
+import math
+import random
+import statistics
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+
+from live.broker import Broker, Cluster, shared_broker
+from running import Contender, Handled, warm_up
+from topics import Topic, backlog, pace
+
+WORKERS = 16
+PEERS = {
+    "serial": "serial consumer",
+    "lanes": "hashed-lane pool",
+    "pyrallel": f"pyrallel-consumer {version('pyrallel-consumer')}",
+    "java": "parallel-consumer 0.5.3.3 (Java)",
+}
+PLAIN = "kpart without resequencing"
+KEYS = [f"key-{number}" for number in range(10_000)]
+PEER_LIMIT_S = 10
+
+
+def row(work: str, figure: float, peer: str, peer_figure: float, unit: str, target: str = "") -> None:
+    print(work, f"{figure:.3f}", peer, f"{peer_figure:.3f}", unit, target, sep="\t", flush=True)
+
+
+@contextlib.contextmanager
+def together(contenders: Iterable[Contender]) -> Iterator[list[Contender]]:
+    with contextlib.ExitStack() as stack:
+        yield [stack.enter_context(contender) for contender in contenders]
+
+
+def drain(name: str, topic: Topic, handler_ms: int) -> list[Handled]:
+    """A slow peer is stopped early, and its rate is taken over what it did."""
+    with Contender(name, topic, handler_ms) as contender:
+        return contender.finish(PEER_LIMIT_S if name in PEERS else math.inf)
+
+
+def rate(records: list[Handled]) -> float:
+    return (len(records) - 1) / (records[-1].done_s - records[0].done_s)
+
+
+def cold(records: list[Handled]) -> list[Handled]:
+    return [record for record in records if record.key.startswith("key")]
+
+
+def p99_ms(records: list[Handled], still_waiting_s: Iterable[float] = ()) -> float:
+    latencies_s = [*(record.done_s - record.sent_s for record in records), *still_waiting_s]
+    return statistics.quantiles(latencies_s, n=100)[98] * 1000
+
+
+def cold_behind_hot(broker: Cluster) -> None:
+    topic = backlog(["hot"] * 8000 + KEYS[:300], broker)
+    seconds = {}
+    # The peers mostly sleep here, so they share the machine.
+    for names in [["kpart-park"], list(PEERS)]:
+        with together(Contender(name, topic, handler_ms=2, room=1000) for name in names) as contenders:
+            for contender in contenders:
+                records = contender.finish()
+                seconds[contender.name] = cold(records)[-1].done_s - records[0].done_s + 0.002
+    work = "300 cold keys behind 8,000 hot records, 2 ms handler, room for 1,000"
+    for name, label in PEERS.items():
+        row(work, seconds["kpart-park"], label, seconds[name], "s", "value<=1" if name == "pyrallel" else "")
+
+
+def run_hot_minute(
+    broker: Cluster, on_hot: Iterable[str], on_calm: Iterable[str] = ()
+) -> tuple[list[float], list[float]]:
+    """400 cold records a second in two topics, and 400 of one key in the hot one, for a 5 ms handler.
+
+    Gives each contender's cold p99, and the first one's memory after each second.
+    """
+    # Records are large enough that keeping the hot key's backlog would show in the memory.
+    hot, calm = Topic(broker, padding=1000), Topic(broker, padding=1000)
+    pairs = [*((name, hot) for name in on_hot), *((name, calm) for name in on_calm)]
+    with together(Contender(name, topic, handler_ms=5, room=1000) for name, topic in pairs) as contenders:
+        warm_up(contenders)
+        sent_s, memory_mb = {}, []
+        for tick in pace(400, 60):
+            key = f"key-{tick}"
+            # Taking turns gives neither topic the wait behind the other's request.
+            for topic in [hot, calm] if tick % 2 else [calm, hot]:
+                sent_s[key] = topic.send(key)
+            hot.send("hot")
+            if tick % 400 == 399:
+                memory_mb.append(contenders[0].resident_mb())
+        time.sleep(2)
+        end_s, p99s = time.time(), []
+        for contender in contenders:
+            done = cold(contender.handled())
+            # A record that is still waiting counts as done now, which flatters whoever is behind.
+            waiting = sent_s.keys() - {record.key for record in done}
+            p99s.append(p99_ms(done, [end_s - sent_s[key] for key in waiting]))
+        return p99s, memory_mb
+
+
+def hot_minute(broker: Cluster) -> None:
+    work = "A hot key at twice one worker's rate for a minute"
+    (hot, calm), memory_mb = run_hot_minute(broker, ["kpart-park"], ["kpart-park"])
+    row(f"{work}: memory at the end", memory_mb[-1], "kpart after 15 s", memory_mb[14], "MB", "ratio<=1.1")
+    row(f"{work}: cold p99", hot, "kpart with no hot key", calm, "ms", "ratio<=2")
+    peers, _ = run_hot_minute(broker, PEERS)
+    for label, p99 in zip(PEERS.values(), peers, strict=True):
+        row(f"{work}: cold p99", hot, f"{label}, at least", p99, "ms")
+
+
+def zipf(broker: Cluster) -> None:
+    weights = [rank**-0.9 for rank in range(1, len(KEYS) + 1)]
+    keys = random.Random(9).choices(KEYS, weights, k=20_000)
+    topic = backlog(keys, broker)
+    bound_s = 0.005 * max(len(keys) / WORKERS, *topic.written.values())
+    work = "Zipf 0.9 over 10,000 keys, 5 ms handler"
+    records = drain("kpart", topic, handler_ms=5)
+    row(work, records[-1].done_s - records[0].done_s + 0.005, "lower bound", bound_s, "s", "ratio<=1.15")
+    for name, label in PEERS.items():
+        row(work, rate(records), label, rate(drain(name, topic, handler_ms=5)), "records/s")
+
+
+def best_rates(names: list[str], topic: Topic) -> dict[str, float]:
+    rates = dict.fromkeys(names, 0.0)
+    for name in names * 3:
+        rates[name] = max(rates[name], rate(drain(name, topic, handler_ms=0)))
+    return rates
+
+
+def empty_handler(broker: Cluster) -> None:
+    topic = backlog(KEYS * 30, broker)
+    rates = best_rates(["kpart", "kpart-asyncio"], topic)
+    rates |= {name: rate(drain(name, topic, handler_ms=0)) for name in PEERS}
+    for name, label in PEERS.items():
+        target = "speedup>=5" if name == "pyrallel" else ""
+        row("Empty handler, threads", rates["kpart"], label, rates[name], "records/s", target)
+    peer = PEERS["pyrallel"]
+    row("Empty handler, asyncio", rates["kpart-asyncio"], peer, rates["pyrallel"], "records/s", "speedup>=5")
+
+
+def resequencing_throughput(*clusters: Cluster) -> None:
+    topic = backlog(KEYS * 30, *clusters)
+    rates = best_rates(["kpart", "kpart-timestamp", "kpart-sequence"], topic)
+    for order in ["timestamp", "sequence"]:
+        work = f"Empty handler, {describe(clusters)}, by {order}"
+        row(work, rates[f"kpart-{order}"], PLAIN, rates["kpart"], "records/s", "speedup>=0.7")
+
+
+def resequencing_latency(*clusters: Cluster) -> None:
+    topic = Topic(*clusters)
+    names = ["kpart", "kpart-timestamp", "kpart-sequence"]
+    with together(Contender(name, topic, handler_ms=0) for name in names) as contenders:
+        warm_up(contenders)
+        # The first second and the last are not timed, so that all the timed records are in steady traffic.
+        for tick in pace(1000, 12):
+            topic.send(KEYS[tick % 1000] if 1000 <= tick < 11_000 else f"untimed-{tick}")
+        plain, by_timestamp, by_sequence = (p99_ms(cold(contender.finish())) for contender in contenders)
+    work = f"p99 latency at 1,000 records a second, {describe(clusters)}"
+    row(
+        f"{work}, by timestamp with 20 ms of disorder allowed", by_timestamp, PLAIN, plain, "ms", "excess<=35"
+    )
+    row(f"{work}, by sequence, already in order", by_sequence, PLAIN, plain, "ms", "excess<=2")
+
+
+def describe(clusters: tuple[Cluster, ...]) -> str:
+    return "one cluster" if len(clusters) == 1 else f"{len(clusters)} clusters"
+
+
+def resequencing(broker: Cluster) -> None:
+    resequencing_throughput(broker)
+    resequencing_latency(broker)
+    with Broker() as second:
+        resequencing_throughput(broker, second)
+        resequencing_latency(broker, second)
+
+
+if __name__ == "__main__":
+    works = {work.__name__: work for work in [cold_behind_hot, zipf, empty_handler, resequencing, hot_minute]}
+    with shared_broker() as running:
+        for chosen in sys.argv[1:] or works:
+            works[chosen](running)
