@@ -6,5 +6,6 @@ COMPATIBILITY_PAGE := cargo run --locked --quiet --package kpart --example compa
 compatibility-page:
 	page=$$($(COMPATIBILITY_PAGE)); echo "$$page" > docs/compatibility.md
 
-test-docs:
+test-docs: demo venv
+	$(PYTEST) tests/manual
 	$(COMPATIBILITY_PAGE) | diff docs/compatibility.md - || { echo "stale: run make compatibility-page"; exit 1; }

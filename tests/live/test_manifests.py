@@ -7,7 +7,7 @@ from live.programs import CONSUMERS, PRODUCERS
 EVERY_REBALANCING = {"eager", "cooperative", "consumer"}
 
 
-@pytest.mark.parametrize("language", ["python", "go", "node", "c", "cpp", "php"])
+@pytest.mark.parametrize("language", ["python", "go", "node", "c", "cpp", "php", "rust"])
 def test_the_language_has_an_adapter_and_a_default_that_splits_keys(language):
     programs = [program for program in PRODUCERS.values() if program.language == language]
     assert any(program.adapter for program in programs)
@@ -16,7 +16,12 @@ def test_the_language_has_an_adapter_and_a_default_that_splits_keys(language):
 
 @pytest.mark.parametrize(
     ("language", "rebalancing", "several_clusters"),
-    [("python", EVERY_REBALANCING, True), ("go", EVERY_REBALANCING, True), ("node", {"eager"}, False)],
+    [
+        ("python", EVERY_REBALANCING, True),
+        ("go", EVERY_REBALANCING, True),
+        ("node", {"eager"}, True),
+        ("cpp", {"eager", "cooperative"}, False),
+    ],
 )
 def test_the_language_has_a_driver_with_all_that_its_client_allows(language, rebalancing, several_clusters):
     programs = [program for program in CONSUMERS.values() if program.language == language]
