@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::records::MIXED;
-use crate::support::kpart;
+use crate::support::{command, kpart};
 
 #[test]
 fn bad_dumps() {
@@ -127,4 +127,14 @@ fn bad_settings_never_show_a_secret() {
         run.assert_refused(cause);
         assert!(!run.stderr.contains("hunter2"), "{}", run.stderr);
     }
+}
+
+#[test]
+fn an_unknown_back_end_is_named() {
+    let run = command("audit -")
+        .env("KPART_BACKEND", "mmx")
+        .output()
+        .unwrap();
+    assert_eq!(run.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&run.stderr).contains("KPART_BACKEND is \"mmx\""));
 }

@@ -86,10 +86,11 @@ impl<'a> Search<'a> {
 
     fn fits_all(&self, everything: &Residual<'_>, candidate: Candidate) -> bool {
         let probed = everything.probe.len();
-        if everything.score(candidate, probed).0 < probed {
-            return false;
-        }
-        let explainers = self.observed.explainers(&[candidate]);
+        everything.score(candidate, probed).0 == probed && self.leave_no_stray(&[candidate])
+    }
+
+    fn leave_no_stray(&self, writers: &[Candidate]) -> bool {
+        let explainers = self.observed.explainers(writers);
         (self.observed.placements.iter().zip(explainers))
             .all(|(placement, by)| by != 0 || self.observed.key_of(placement).is_empty())
     }
@@ -152,10 +153,11 @@ impl<'a> Search<'a> {
         let most_hits = rivals.iter().rev().max_by_key(|(_, hits)| hits);
         let &(best, best_hits) = most_hits.expect("the candidate is its own rival");
 
-        // Where no key is left over, one more match decides. Among strays it may be chance.
+        // Where no record is left over, one more match decides. Among strays it may be chance.
+        let strays = !self.leave_no_stray(&[&residual.others[..], &[best]].concat());
         let tied = |&(rival, hits): &(Candidate, usize)| {
             hits == best_hits
-                || best_hits < residual.trials.len() && {
+                || strays && {
                     let (disputed, [won, lost]) = residual.duel(self.observed, [best, rival]);
                     let surprise = |hits| surprise(hits, disputed, 1.0 / f64::from(count.get()));
                     surprise(won) - surprise(lost) < TIE_BREAK

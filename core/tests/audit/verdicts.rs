@@ -46,6 +46,25 @@ fn one_key_among_many_breaks_a_tie() {
 }
 
 #[test]
+fn one_stray_key_that_fits_a_variant_by_chance_breaks_no_tie() {
+    let twelve = count(12);
+    let mut topic = Topic::new(12);
+    topic.write(Murmur2, 12, &users(0..200));
+    let [usual, variant] =
+        [Murmur2, Murmur2SignedTail].map(|it| it.partition("café".as_bytes(), twelve));
+    let elsewhere = (0..12).find(|it| ![usual, variant].contains(it)).unwrap();
+    assert_ne!(usual, variant);
+    for partition in [variant, variant, elsewhere] {
+        topic.put("café".as_bytes(), partition);
+    }
+    let report = topic.report();
+    assert_eq!(
+        (report.verdict, writers(&report)),
+        (Verdict::Unexplained, vec![(Murmur2, 12)])
+    );
+}
+
+#[test]
 fn a_hot_key_is_one_piece_of_evidence() {
     let mut topic = Topic::new(12);
     for _ in 0..100_000 {
