@@ -53,6 +53,7 @@ SETTINGS = {
     "transaction.state.log.replication.factor": 1,
     "transaction.state.log.min.isr": 1,
     "transaction.state.log.num.partitions": 1,
+    "log.cleaner.backoff.ms": 500,
     "log.cleaner.dedupe.buffer.size": 8 << 20,
     "log.index.size.max.bytes": 1 << 20,
     "group.initial.rebalance.delay.ms": 0,
@@ -62,6 +63,10 @@ SETTINGS = {
     "group.consumer.min.heartbeat.interval.ms": 500,
     "group.consumer.heartbeat.interval.ms": 500,
 }
+
+
+# Topic settings under which every segment but the newest is soon compacted.
+COMPACTED = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
 
 
 def unique(prefix: str) -> str:
@@ -99,6 +104,11 @@ class Cluster:
             topic
         ].result()
         self.wait_for_leaders(topic, total)
+
+    def delete_records(self, topic: str, partition: int, before: int) -> None:
+        """As retention would."""
+        [answer] = self.admin.delete_records([TopicPartition(topic, partition, before)]).values()
+        answer.result(DEADLINE_S)
 
     def wait_for_leaders(self, topic: str, partitions: int) -> None:
         # Metadata names a leader before its log is open, so ask the logs themselves.

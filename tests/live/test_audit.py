@@ -14,7 +14,7 @@ from collections import defaultdict
 import pytest
 from support.manual import blocks
 
-from live.broker import ROOT, unique
+from live.broker import COMPACTED, ROOT, unique
 from live.producing import produce
 from live.waiting import DEADLINE_S, wait_until
 
@@ -193,8 +193,7 @@ def test_only_committed_transactions_count_and_an_open_one_does_not_block(broker
 
 
 def test_a_compacted_topic_shows_the_tombstones_that_missed(broker):
-    eager = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
-    topic = broker.create_topic(3, config=eager)
+    topic = broker.create_topic(3, config=COMPACTED)
     now = int(time.time() * 1000)
     for age in [5000, 4000]:
         write(broker, topic, KEYS, JAVA, timestamp=now - age)

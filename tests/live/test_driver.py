@@ -4,9 +4,10 @@ import time
 
 import pytest
 
+from live.broker import COMPACTED
 from live.consuming import Group
 from live.programs import CONSUMERS, chosen
-from live.waiting import DEADLINE_S
+from live.waiting import DEADLINE_S, wait_until
 
 COLD_KEYS = [f"cold-{number}" for number in range(100)]
 
@@ -37,6 +38,36 @@ def test_cold_keys_pass_a_parked_hot_key(new_group):
         group.wait_until_handled()
         group.stop_all()
         assert group.checker.replays == 0
+
+
+def test_a_parked_backlog_that_retention_deleted_is_fatal(broker, new_group):
+    with new_group(hot_keys="park", max_buffered=100) as group:
+        group.write([group.record("hot", wait_for=group.path("gate"))])
+        group.write(group.record("hot") for _ in range(500))
+        group.write([group.record("cold")])
+        member = group.join()
+        group.wait_until_handled(but="hot")
+        broker.delete_records(group.topic, 0, before=400)
+        group.path("gate").touch()
+        assert member.wait(DEADLINE_S) != 0
+        assert "retention deleted the backlog" in group.log()
+        assert group.committed().get(0, 0) < 100
+
+
+def test_compaction_leaves_gaps_and_empty_batches_that_are_passed(broker, program):
+    with Group(program, [broker], broker.create_topic(1, config=COMPACTED)) as group:
+        # The checker takes number 0 for a fault. Each producer's last batch stays, emptied.
+        for stamp, key in enumerate(COLD_KEYS[:3], 1):
+            producer = broker.producer()
+            producer.produce(group.topic, '{"n": 0}', key, timestamp=1000 * stamp)
+            assert producer.flush(DEADLINE_S) == 0
+        group.write(group.record(key) | {"timestamp": 5000} for key in COLD_KEYS)
+        group.write([group.record("newest")])
+        wait_until(lambda: len(broker.read(group.topic)) == group.written.total(), "the log cleaner")
+        group.join()
+        group.wait_until_handled()
+        group.stop_all()
+        assert group.committed() == broker.end_offsets(group.topic)
 
 
 def test_a_hot_key_that_pauses_its_partition_loses_nothing(new_group):

@@ -1,7 +1,7 @@
 //! The C API. cbindgen turns these declarations and their comments into include/kpart.h.
 //!
 //! Every entry runs inside one of the guards in [`status`], so no panic reaches the caller.
-#![expect(
+#![allow(
     clippy::missing_safety_doc,
     reason = "cbindgen.toml states the pointer rules once, at the top of the header"
 )]

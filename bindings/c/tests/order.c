@@ -217,11 +217,13 @@ static void options_and_settings_are_checked(void) {
     CHECK(kpart_options_parse_header(options, "\0\0\1\2", 4) == 258);
     CHECK(kpart_options_parse_header(options, NULL, 0) == -1);
 
-    const kpart_setting config[] = {{"group.id", "g"}, {"enable.auto.commit", "true"}}, *needed = NULL;
-    REFUSED(kpart_options_librdkafka_settings(options, KPART_ROLE_HOME, config, 2, &needed),
+    const kpart_setting config[] = {
+        {"group.id", "g"}, {"bootstrap.servers", "b"}, {"enable.auto.commit", "true"}};
+    const kpart_setting *needed = NULL;
+    REFUSED(kpart_options_librdkafka_settings(options, KPART_ROLE_HOME, config, 3, &needed),
             KPART_ERROR_OPTION, "enable.auto.commit");
-    REFUSED(kpart_options_librdkafka_settings(options, 3, config, 1, &needed), KPART_ERROR_ARGUMENT, "ROLE");
-    int32_t count = kpart_options_librdkafka_settings(options, KPART_ROLE_HOME, config, 1, &needed);
+    REFUSED(kpart_options_librdkafka_settings(options, 3, config, 2, &needed), KPART_ERROR_ARGUMENT, "ROLE");
+    int32_t count = kpart_options_librdkafka_settings(options, KPART_ROLE_HOME, config, 2, &needed);
     while (count > 0 && strcmp(needed[count - 1].name, "enable.auto.commit") != 0) {
         count--;
     }

@@ -37,7 +37,7 @@ type OrderedConsumer struct {
 	options   ConsumerOptions
 	configs   clientConfigs
 	orderOf   func(*kafka.Message) (int64, error)
-	lookUp    func(context.Context, []byte) (int64, error)
+	lookUp    func(context.Context, string, []byte) (int64, error)
 	scheduler *order.Scheduler[*delivery]
 	ran       atomic.Bool
 }

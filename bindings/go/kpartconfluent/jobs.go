@@ -123,7 +123,7 @@ func (d *driver) lookUpNext(action order.Action) {
 		d.wakeUp()
 	}()
 	defer recoverAs(&err)
-	next, err = d.lookUp(d.running, action.Key)
+	next, err = d.lookUp(d.running, action.Source.Topic, action.Key)
 }
 
 // recoverAs, deferred, turns a panic into an error with its stack.

@@ -91,7 +91,7 @@ type BySequence struct {
 	GapTimeout time.Duration
 	// Next asks your sink which number is due for a key that is first seen midway, as after a restart.
 	// It gives -1 if the sink has none, and an error stops the consumer. It runs on several goroutines.
-	Next func(ctx context.Context, key []byte) (int64, error)
+	Next func(ctx context.Context, topic string, key []byte) (int64, error)
 	// AdoptUnknownKeys starts such a key at once. With neither, it is held for GapTimeout.
 	AdoptUnknownKeys bool
 	// MaxIdleKeys bounds the keys whose next number is remembered while none of their records is held.
@@ -203,7 +203,7 @@ func (v optionValues) duration(name string, value time.Duration) {
 type numberSource struct {
 	header   string
 	function func(*kafka.Message) (int64, error)
-	next     func(context.Context, []byte) (int64, error)
+	next     func(context.Context, string, []byte) (int64, error)
 	err      error
 }
 

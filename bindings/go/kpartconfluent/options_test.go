@@ -14,10 +14,10 @@ func ignore(context.Context, Record) error { return nil }
 
 func noNumber(*kafka.Message) (int64, error) { return 0, nil }
 
-func noNext(context.Context, []byte) (int64, error) { return -1, nil }
+func noNext(context.Context, string, []byte) (int64, error) { return -1, nil }
 
 func grouped(extra kafka.ConfigMap) *kafka.ConfigMap {
-	config := kafka.ConfigMap{"group.id": "group"}
+	config := kafka.ConfigMap{"group.id": "group", "bootstrap.servers": "never dialled"}
 	maps.Copy(config, extra)
 	return &config
 }
@@ -88,7 +88,7 @@ func TestTheUsersConfigIsLeftAloneAndTheRereaderNeverResets(t *testing.T) {
 	consumer, err := NewOrderedConsumer(config, []string{"orders"}, ignore, &ConsumerOptions{ParkHotKeys: true})
 	check(t, err)
 	home, rereader := consumer.configs.clusters[0], consumer.configs.rereader
-	if len(*config) != 2 || home["auto.offset.reset"] != "earliest" || rereader["auto.offset.reset"] != "error" || rereader["default.topic.config"] != nil {
+	if len(*config) != 3 || home["auto.offset.reset"] != "earliest" || rereader["auto.offset.reset"] != "error" || rereader["default.topic.config"] != nil {
 		t.Errorf("%v became %v and %v", *config, home, rereader)
 	}
 }

@@ -43,7 +43,7 @@ func TestTheSinkSaysWhereAKeyGoesOn(t *testing.T) {
 	cause := errors.New("the sink is down")
 	consumer := r.run(r.note, ConsumerOptions{Order: BySequence{
 		Header: "seq", GapTimeout: never,
-		Next: func(_ context.Context, key []byte) (int64, error) {
+		Next: func(_ context.Context, _ string, key []byte) (int64, error) {
 			if string(key) != "a" {
 				return 0, cause
 			}
@@ -94,7 +94,7 @@ func TestLateRecordsAreDivertedOrFatal(t *testing.T) {
 func TestTwoClustersMergeAndResume(t *testing.T) {
 	home, other := newRig(t), anotherRig(t)
 	options := ConsumerOptions{
-		Order:         BySequence{Header: "seq", GapTimeout: never, Next: func(context.Context, []byte) (int64, error) { return int64(len(home.noted("a"))) + 1, nil }},
+		Order:         BySequence{Header: "seq", GapTimeout: never, Next: func(context.Context, string, []byte) (int64, error) { return int64(len(home.noted("a"))) + 1, nil }},
 		OtherClusters: []*kafka.ConfigMap{other.config(kafka.ConfigMap{"group.protocol": "classic"})},
 	}
 	handler := func(ctx context.Context, record Record) error {

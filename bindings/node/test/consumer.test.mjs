@@ -3,8 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { OrderedConsumer } from "../dist/kafkajs.js";
 
-// No test here connects.
-const config = { brokers: ["127.0.0.1:1"], groupId: "group" };
+const config = { brokers: () => assert.fail("no test here connects"), groupId: "group" };
 const create = (options, settings) =>
   new OrderedConsumer({ ...config, ...settings }, ["t"], () => {}, options);
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import socket
 import threading
 
 import kpart
@@ -9,7 +10,10 @@ import pytest
 from confluent_kafka import KafkaException
 from kpart.confluent import OrderedConsumer
 
-CONFIG = {"group.id": "group", "log_level": 0}
+# A port of our own that nothing listens on.
+REFUSING = socket.socket()
+REFUSING.bind(("127.0.0.1", 0))
+CONFIG = {"group.id": "group", "bootstrap.servers": f"127.0.0.1:{REFUSING.getsockname()[1]}", "log_level": 0}
 
 
 def handle(message): ...
@@ -55,6 +59,7 @@ def test_safe_settings_are_accepted_and_left_as_they_were():
         ({"order": kpart.ByTimestamp(late="divert")}, "function to divert to"),
         ({"config": []}, "config"),
         ({"config": {}}, r"group\.id"),
+        ({"config": {"group.id": "group"}}, r"bootstrap\.servers"),
         ({"topics": []}, "topics"),
         ({"topics": [b"orders"]}, "topics"),
     ],

@@ -62,6 +62,10 @@ pub fn librdkafka_settings(
             "group.id is missing: every cluster needs one, to store its offsets".to_owned(),
         ));
     }
+    // Without any, librdkafka waits for good and reports nothing.
+    if !given("bootstrap.servers") && !given("metadata.broker.list") {
+        return Err(Error("bootstrap.servers is missing".to_owned()));
+    }
     let mut settings = vec![
         ("enable.auto.commit", "false"),
         ("enable.auto.offset.store", "false"),

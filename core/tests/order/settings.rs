@@ -64,8 +64,20 @@ fn settings_that_would_lose_records_are_refused() {
 }
 
 #[test]
+fn a_configuration_without_brokers_is_refused() {
+    refused(
+        librdkafka_settings(&Options::default(), Role::Home, &[("group.id", "g")]),
+        "bootstrap.servers is missing",
+    );
+}
+
+#[test]
 fn the_users_tuning_is_kept_and_the_rereader_never_skips() {
-    let config = [("group.id", "g"), ("fetch.wait.max.ms", "250")];
+    let config = [
+        ("group.id", "g"),
+        ("bootstrap.servers", "b"),
+        ("fetch.wait.max.ms", "250"),
+    ];
     let settings = librdkafka_settings(&Options::default(), Role::Rereader, &config).unwrap();
     let value = |wanted| {
         settings

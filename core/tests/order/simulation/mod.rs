@@ -125,7 +125,8 @@ fn by_sequence_every_inversion_is_flagged() {
 #[test]
 fn broken_schedulers_fail() {
     use Violation::*;
-    let cases: [(Flaw, Kind, fn(&Violation) -> bool); 10] = [
+    type Expected = fn(&Violation) -> bool;
+    let cases: [(Flaw, Kind, Expected); 10] = [
         (Flaw::IgnoresKeys, Kind::Pausing, |found| {
             matches!(found, Overlap(_) | Inversion(_))
         }),

@@ -59,7 +59,7 @@ func (j *journal) deadLetter(_ context.Context, record kpartconfluent.Record, _ 
 }
 
 // next reads the journal as the sink.
-func (j *journal) next(_ context.Context, key []byte) (int64, error) {
+func (j *journal) next(_ context.Context, _ string, key []byte) (int64, error) {
 	text, err := os.ReadFile(j.file.Name())
 	var highest int64
 	for line := range bytes.Lines(text) {
