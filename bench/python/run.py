@@ -7,6 +7,7 @@ import sys
 import time
 import timeit
 import uuid
+from collections.abc import Callable
 from importlib.metadata import version
 
 import confluent_kafka
@@ -22,24 +23,24 @@ PARTITIONS = 12
 CONFLUENT = f"confluent-kafka {version('confluent-kafka')}"
 
 
-def row(work, figure, peer, peer_figure, unit, target=""):
+def row(work: str, figure: float, peer: str, peer_figure: float, unit: str, target: str = "") -> None:
     print(work, f"{figure:.2f}", peer, f"{peer_figure:.2f}", unit, target, sep="\t", flush=True)
 
 
-def minima(rounds, *measures):
+def minima(rounds: int, *measures: Callable[[], float]) -> list[float]:
     return [
         min(times)
         for times in zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)
     ]
 
 
-def uuids(count):
+def uuids(count: int) -> list[bytes]:
     source = random.Random(1)
     return [str(uuid.UUID(int=source.getrandbits(128))).encode() for _ in range(count)]
 
 
-def one_call():
-    def ns_per_call(statement, function, key, calls):
+def one_call() -> None:
+    def ns_per_call(statement: str, function: object, key: bytes, calls: int) -> Callable[[], float]:
         names = {"function": function, "given": key}
         timer = timeit.Timer("\n".join([statement] * 10), "f, key = function, given", globals=names)
         return lambda: timer.timeit(calls // 10) / calls * 1e9
@@ -66,7 +67,7 @@ def one_call():
         row(work, ours, f"kafka-python {version('kafka-python')}", pure, "ns", "speedup>=40")
 
 
-def columns():
+def columns() -> None:
     library = ctypes.CDLL(sys.argv[1])
     pointer, size, int32 = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int32
     library.kpart_partition_many.argtypes = [int32, pointer, size, pointer, size, int32, pointer]
@@ -96,10 +97,10 @@ def columns():
             row(work, figure, "the C API's batch", c, "ns/key", "ratio<=1.2")
 
 
-def producer():
+def producer() -> None:
     keys, value = uuids(50_000), bytes(100)
 
-    def seconds(client, topic):
+    def seconds(client: confluent_kafka.Producer, topic: str) -> float:
         start = time.perf_counter()
         for key in keys:
             client.produce(topic, key=key, value=value)

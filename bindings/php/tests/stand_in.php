@@ -16,6 +16,9 @@ namespace {
     function librdkafka(): FFI
     {
         static $library;
+        // PHP unloads its libraries as it exits, while this one's threads still run. These flags pin it.
+        [$rtldNow, $rtldNoDelete] = [0x2, 0x1000];
+        $library ?? FFI::cdef('void *dlopen(const char *, int);')->dlopen('librdkafka.so.1', $rtldNow | $rtldNoDelete);
         return $library ??= FFI::cdef(<<<'C'
             typedef struct { char *name; int partition_count; void *partitions; int error; } topic_metadata;
             typedef struct { int broker_count; void *brokers; int topic_count; topic_metadata *topics; } metadata;
