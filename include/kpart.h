@@ -440,8 +440,8 @@ int32_t kpart_scheduler_shutdown(struct kpart_scheduler *scheduler, int64_t now)
 // Statistics as JSON, which lasts until the next such call on `scheduler`. NULL after an error.
 const char *kpart_scheduler_stats(struct kpart_scheduler *scheduler, int64_t now);
 
-// The most records to ask the next poll for. At 0, wait for a completion or the deadline instead.
-int64_t kpart_scheduler_room(const struct kpart_scheduler *scheduler);
+// The most records to ask a cluster for in the next poll. At 0, do not poll it.
+int64_t kpart_scheduler_room(const struct kpart_scheduler *scheduler, uint32_t cluster);
 
 // Reports polled records. `ids[i]` becomes the id to keep record i's payload under, or 0 to drop it. A batch
 // with a bad record is refused whole.

@@ -1,6 +1,6 @@
 """The Python ordered consumer beside its peers, on a real broker: run.py [WORK...]
 
-Every topic has one partition and every pool 16 workers. Handlers sleep. A backlog is timed from its first
+A topic has one partition unless its row says otherwise, and every pool 16 workers. Handlers sleep. A backlog is timed from its first
 handled record, which leaves out the time to join a group.
 """
 
@@ -143,11 +143,12 @@ def empty_handler(broker: Cluster) -> None:
     row("Empty handler, asyncio", rates["kpart-asyncio"], peer, rates["pyrallel"], "records/s", "speedup>=5")
 
 
-def resequencing_throughput(*clusters: Cluster) -> None:
-    topic = backlog(KEYS * 30, *clusters)
+def resequencing_throughput(*clusters: Cluster, partitions: int = 1) -> None:
+    topic = backlog(KEYS * 30, *clusters, partitions=partitions)
+    layout = describe(clusters) + (f", {partitions} partitions" if partitions > 1 else "")
     rates = best_rates(["kpart", "kpart-timestamp", "kpart-sequence"], topic)
     for order in ["timestamp", "sequence"]:
-        work = f"Empty handler, {describe(clusters)}, by {order}"
+        work = f"Empty handler, {layout}, by {order}"
         row(work, rates[f"kpart-{order}"], PLAIN, rates["kpart"], "records/s", "speedup>=0.7")
 
 
@@ -176,6 +177,7 @@ def resequencing(broker: Cluster) -> None:
     resequencing_latency(broker)
     with Broker() as second:
         resequencing_throughput(broker, second)
+        resequencing_throughput(broker, second, partitions=6)
         resequencing_latency(broker, second)
 
 

@@ -10,17 +10,17 @@ from live.waiting import DEADLINE_S
 
 
 class Topic:
-    """One partition in each cluster. A key stays in one cluster, so a plain consumer keeps its order too.
+    """The same partitions in each cluster. A key stays in one cluster, so a plain consumer keeps its order too.
 
     A record's value is its number within its key and the microsecond of its sending.
     """
 
-    def __init__(self, *clusters: Cluster, padding: int = 0, linger_ms: int = 0) -> None:
+    def __init__(self, *clusters: Cluster, partitions: int = 1, padding: int = 0, linger_ms: int = 0) -> None:
         self.clusters, self.name = clusters, unique("bench")
         for cluster in clusters:
-            cluster.create_topic(1, self.name)
+            cluster.create_topic(partitions, self.name)
         self.written: Counter[str] = Counter()
-        settings = {"queue.buffering.max.messages": 0, "linger.ms": linger_ms}
+        settings = {"queue.buffering.max.messages": 0, "linger.ms": linger_ms, "partitioner": "murmur2"}
         self._producers = [cluster.producer(settings) for cluster in clusters]
         self._padding = {"padding": "." * padding} if padding else {}
 
@@ -42,9 +42,9 @@ class Topic:
             raise TimeoutError(f"the records of {self.name} were not all acknowledged")
 
 
-def backlog(keys: Sequence[str], *clusters: Cluster) -> Topic:
+def backlog(keys: Sequence[str], *clusters: Cluster, partitions: int = 1) -> Topic:
     """A topic with a record for each key, stamped as if ten had come each millisecond."""
-    topic = Topic(*clusters, linger_ms=50)
+    topic = Topic(*clusters, partitions=partitions, linger_ms=50)
     first_ms = int(time.time() * 1000) - len(keys) // 10
     for index, key in enumerate(keys):
         topic.send(key, first_ms + index // 10)

@@ -11,7 +11,6 @@ const RECORDS: usize = 2_000_000;
 const POLL: usize = 500;
 const ROUNDS: usize = 7;
 
-/// The buffer has room for as many records as there are keys, so that more keys mean more state.
 fn nanoseconds_per_record(keys: &[[u8; 16]], room: usize) -> f64 {
     let mut options = Options::default();
     options.set("max_buffered", &room.to_string()).unwrap();
@@ -27,7 +26,7 @@ fn nanoseconds_per_record(keys: &[[u8; 16]], room: usize) -> f64 {
     let started = Instant::now();
     while done < keys.len() {
         let now = started.elapsed().as_millis() as i64;
-        for (offset, key) in unread.by_ref().take(scheduler.room()) {
+        for (offset, key) in unread.by_ref().take(scheduler.room(0)) {
             let record = Record {
                 source,
                 offset,
@@ -58,22 +57,25 @@ fn nanoseconds_per_record(keys: &[[u8; 16]], room: usize) -> f64 {
 
 fn main() {
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-    let works = [10_000, 100_000].map(|count| {
-        let keys = (0..RECORDS).map(|_| (random.random_range(0..count) as u128).to_be_bytes());
-        (keys.collect::<Vec<_>>(), count)
+    let [few, many] = [10_000, 100_000u128].map(|count| {
+        Vec::from_iter((0..RECORDS).map(|_| random.random_range(0..count).to_be_bytes()))
     });
-    let mut best = [f64::MAX; 2];
+    let works = [(&few, 10_000), (&many, 10_000), (&many, 100_000)];
+    let mut best = [f64::MAX; 3];
     for _ in 0..ROUNDS {
-        for (best, (keys, count)) in best.iter_mut().zip(&works) {
-            *best = best.min(nanoseconds_per_record(keys, *count));
+        for (best, (keys, room)) in best.iter_mut().zip(works) {
+            *best = best.min(nanoseconds_per_record(keys, room));
         }
     }
-    let [few, many] = best;
+    let [base, more_keys, more_room] = best;
     println!(
-        "Scheduler alone, 10,000 keys\t{:.0}\t\t\trecords/s\tvalue>=3000000",
-        1e9 / few
+        "10,000 keys, room for 10,000\t{:.0}\t\t\trecords/s\tvalue>=3000000",
+        1e9 / base
     );
-    println!(
-        "Scheduler alone, 100,000 keys\t{many:.1}\tkpart at 10,000 keys\t{few:.1}\tns/record\tratio<=2"
-    );
+    for (work, figure) in [
+        ("Ten times the keys", more_keys),
+        ("Ten times the keys and the room", more_room),
+    ] {
+        println!("{work}\t{figure:.1}\tthe first row\t{base:.1}\tns/record\tratio<=2");
+    }
 }

@@ -79,7 +79,7 @@ static void keys_run_side_by_side_and_a_commit_survives_a_restart(void) {
     Consumer first = start(OPTIONS("workers", "8"), 10, "");
     uint64_t ids[5];
     kpart_job jobs[8];
-    CHECK(kpart_scheduler_room(first.scheduler) > 0);
+    CHECK(kpart_scheduler_room(first.scheduler, 0) > 0);
     feed(&first, 0, "aab--", 10, -1, ids);
     CHECK(kpart_scheduler_ready(first.scheduler) == 4);
     CHECK(kpart_scheduler_take(first.scheduler, NOW, jobs, 8) == 4);
@@ -174,7 +174,7 @@ static void bad_calls_are_refused_and_stale_ones_ignored(void) {
     REFUSED(kpart_scheduler_push(scheduler, records, 1, "k", 1, NOW, NULL), KPART_ERROR_ARGUMENT, "`ids`");
     REFUSED(kpart_scheduler_take(scheduler, NOW, NULL, 1), KPART_ERROR_ARGUMENT, "`jobs`");
     REFUSED(kpart_scheduler_actions(scheduler, NOW, NULL, 1), KPART_ERROR_ARGUMENT, "`actions`");
-    REFUSED(kpart_scheduler_room(NULL), KPART_ERROR_ARGUMENT, "`scheduler` is NULL");
+    REFUSED(kpart_scheduler_room(NULL, 0), KPART_ERROR_ARGUMENT, "`scheduler` is NULL");
     REFUSED(kpart_scheduler_assign(scheduler, 9, 0, -1, NULL, 0, NULL, 0, NOW), KPART_ERROR_ARGUMENT,
             "9 is not");
     REFUSED(complete(&consumer, 1, 99), KPART_ERROR_ARGUMENT, "KPART_OUTCOME_");

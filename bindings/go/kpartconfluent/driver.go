@@ -85,7 +85,7 @@ func (d *driver) readEach(turn int, wasBusy bool) (busy bool) {
 	polled := false
 	for i := range d.readers {
 		r := d.readers[(turn+i)%len(d.readers)]
-		if room := d.scheduler.Room(r.role); room > 0 && !d.stopped {
+		if room := d.scheduler.Room(r.role, r.cluster); room > 0 && !d.stopped {
 			busy = d.read(r, int(min(room, pollEvents)), wait) || busy
 			polled, wait = true, 0
 		}

@@ -127,10 +127,10 @@ impl Scheduler {
     }
 
     #[napi(catch_unwind)]
-    pub fn room(&self, reread: bool) -> u32 {
+    pub fn room(&self, reread: bool, cluster: u32) -> u32 {
         match reread {
             true => self.core.reread_room() as u32,
-            false => self.core.room() as u32,
+            false => self.core.room(cluster) as u32,
         }
     }
 

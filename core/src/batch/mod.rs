@@ -11,7 +11,7 @@ mod tests;
 pub use buffer::KeyBuffer;
 pub use keys::Keys;
 
-use crate::hash::{Digest, HashFunction};
+use crate::hash::{Digest, HashFunction, fnv1a, murmur2};
 use crate::{Error, PartitionCount, Reduction, Rule, Scheme, UNKEYED};
 use backend::Backend;
 
@@ -115,9 +115,23 @@ struct Placement {
 impl Job<'_> {
     /// Fills `out` from key `first` on, one key at a time.
     fn run_scalar(&self, first: usize, out: &mut [i32]) -> Result<(), Error> {
+        // The common hashes each get a loop that they are inlined in.
+        match self.hash {
+            HashFunction::Murmur2 => self.run_each(|key| Digest::Word(murmur2(key)), first, out),
+            HashFunction::Fnv1a => self.run_each(|key| Digest::Word(fnv1a(key)), first, out),
+            other => self.run_each(|key| other.digest(key), first, out),
+        }
+    }
+
+    fn run_each(
+        &self,
+        hash: impl Fn(&[u8]) -> Digest,
+        first: usize,
+        out: &mut [i32],
+    ) -> Result<(), Error> {
         for (index, slot) in (first..).zip(out) {
             let key = self.keys.bytes(index)?;
-            *slot = match (self.placement, self.hash.digest(key)) {
+            *slot = match (self.placement, hash(key)) {
                 (Some(to), _) if key.is_empty() && !to.hashes_empty => UNKEYED,
                 (Some(to), digest) => to.reduction.apply(digest, to.partitions),
                 (None, Digest::Word(hash) | Digest::Wide([hash, ..])) => hash as i32,

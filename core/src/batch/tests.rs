@@ -150,7 +150,7 @@ fn every_length_to_300() {
 
 #[test]
 fn a_huge_key_among_short_ones() {
-    for position in [0, 15, 16, 40, 63] {
+    for position in [0, 15, 16, 31, 32, 40, 63] {
         let lengths = (0..64).map(|index| {
             if index == position {
                 100_003

@@ -76,10 +76,12 @@ pub fn librdkafka_settings(
         // Jumping over deleted records would lose a parked key's backlog unseen.
         settings.push(("auto.offset.reset", "error"));
         // It reads a little at a time, so a deep prefetch would only bring the parked backlog into memory.
+        // The limit in bytes counts only values.
         settings.push(("queued.max.messages.kbytes", "1024"));
+        settings.push(("queued.min.messages", "1000"));
     }
     // With a full prefetch queue, librdkafka by default fetches nothing for a second, which starves the workers.
-    if (role == Role::Rereader || options.parks()) && !given("fetch.queue.backoff.ms") {
+    if !given("fetch.queue.backoff.ms") {
         settings.push(("fetch.queue.backoff.ms", "10"));
     }
     // That event, a resume and a seek all wait for the fetch in flight, by default for 500 ms.

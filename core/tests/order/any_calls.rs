@@ -119,7 +119,7 @@ impl Caller {
         }
         assert_eq!(self.scheduler.stats(self.now).buffered, self.payloads.len());
         assert!(self.scheduler.deadline() >= self.now);
-        assert!(self.scheduler.room().max(self.scheduler.reread_room()) <= 20);
+        assert!(self.scheduler.room(0).max(self.scheduler.reread_room()) <= 20);
     }
 }
 

@@ -79,7 +79,7 @@ fn as_many_hot_keys_as_workers_do_not_starve_a_cold_one() {
 fn bytes_bound_the_buffer_too() {
     let mut rig = Rig::new(&[("max_buffered_bytes", "1000")]);
     let mut offset = 0;
-    while rig.scheduler.room() > 0 {
+    while rig.scheduler.room(0) > 0 {
         rig.offer(Record {
             size: 100,
             ..record("a", offset)

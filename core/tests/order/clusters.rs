@@ -129,5 +129,13 @@ fn the_cluster_that_runs_ahead_is_paused_and_never_the_one_behind() {
     ]);
     rig.offer(ordered(1, 0, START - 500));
     (0..60).for_each(|offset| assert!(rig.offer(ordered(0, offset, START - 100 + offset))));
+    // At first it is only not polled, since a pause would throw away what the client has fetched.
+    assert_eq!(rig.actions(&[Pause]), []);
+    assert_eq!(
+        [0, 1].map(|cluster| rig.scheduler.room(cluster) > 0),
+        [false, true]
+    );
+    rig.wait(200);
     assert_eq!(rig.only(Pause).source.cluster, 0);
+    assert!(rig.scheduler.room(0) > 0);
 }

@@ -120,7 +120,7 @@ private:
 
     void poll() {
         const int64_t began = now();
-        const int64_t room = check(kpart_scheduler_room(scheduler_.get()));
+        const int64_t room = check(kpart_scheduler_room(scheduler_.get(), 0));
         if (room == 0) {
             workers_->wait_for_a_completion(timeout());
         } else if (!read(home_, room, timeout())) {

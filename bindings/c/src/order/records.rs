@@ -98,11 +98,14 @@ impl Batch {
     }
 }
 
-/// The most records to ask the next poll for. At 0, wait for a completion or the deadline instead.
+/// The most records to ask a cluster for in the next poll. At 0, do not poll it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_room(scheduler: *const kpart_scheduler) -> i64 {
+pub unsafe extern "C" fn kpart_scheduler_room(
+    scheduler: *const kpart_scheduler,
+    cluster: u32,
+) -> i64 {
     // SAFETY: the header's pointer rules.
-    unsafe { count(scheduler, Scheduler::room) }
+    unsafe { count(scheduler, |s| s.room(cluster)) }
 }
 
 /// Reports polled records. `ids[i]` becomes the id to keep record i's payload under, or 0 to drop it. A batch

@@ -78,7 +78,7 @@ pub(super) unsafe fn report(
 #[inline]
 pub(super) unsafe fn count(
     scheduler: *const kpart_scheduler,
-    read: fn(&Scheduler) -> usize,
+    read: impl FnOnce(&Scheduler) -> usize,
 ) -> i64 {
     // SAFETY: the header's pointer rules.
     unsafe { enter(scheduler, |s| Ok(read(s).try_into().unwrap_or(i64::MAX))) }

@@ -84,12 +84,12 @@ func (s *Scheduler[_]) Revoking() bool {
 	return s.ask(func() C.int64_t { return C.kpart_scheduler_revoking(s.raw) }) > 0
 }
 
-// Room is the most records that the next poll in this role should bring.
-func (s *Scheduler[_]) Room(role Role) int64 {
+// Room is the most records that the next poll of a cluster in this role should bring.
+func (s *Scheduler[_]) Room(role Role, cluster int) int64 {
 	if role == Rereader {
 		return s.ask(func() C.int64_t { return C.kpart_scheduler_reread_room(s.raw) })
 	}
-	return s.ask(func() C.int64_t { return C.kpart_scheduler_room(s.raw) })
+	return s.ask(func() C.int64_t { return C.kpart_scheduler_room(s.raw, C.uint32_t(cluster)) })
 }
 
 // UntilDeadline is the longest that the next call to Actions may be put off.

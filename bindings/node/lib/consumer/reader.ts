@@ -74,11 +74,12 @@ export class Reader {
     const { scheduler, reread } = this;
     const active = [...this.#cursors.values()].filter(({ paused }) => !paused);
     const filled = active.filter(({ waiting }) => waiting);
-    const share = Math.ceil(scheduler.room(reread) / filled.length);
+    const room = () => scheduler.room(reread, filled[0].cluster);
+    const share = filled.length && Math.ceil(room() / filled.length);
     let delivered = false;
     for (const cursor of filled) {
       const waiting = cursor.waiting!;
-      for (let left = share; left > 0 && waiting.length > 0 && scheduler.room(reread) > 0; left--) {
+      for (let left = share; left > 0 && waiting.length > 0 && room() > 0; left--) {
         this.events.record(cursor, waiting.pop()!, cursor.epoch);
         delivered = true;
         // It goes to the back of the line, so that little room is still shared fairly.

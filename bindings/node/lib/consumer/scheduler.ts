@@ -53,7 +53,7 @@ export interface Scheduler {
   revoke(source: Source): void;
   revoking(): number;
   lose(source: Source): void;
-  room(reread: boolean): number;
+  room(reread: boolean, cluster: number): number;
   push(
     reread: boolean,
     record: { source: Source; offset: number; size: number; timestamp: number; epoch: number },

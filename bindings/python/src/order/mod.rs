@@ -142,8 +142,8 @@ impl Scheduler {
         core.lose(topic, partition);
     }
 
-    fn room(&self) -> usize {
-        self.lock().core.room()
+    fn room(&self, cluster: u32) -> usize {
+        self.lock().core.room(cluster)
     }
 
     fn reread_room(&self) -> usize {

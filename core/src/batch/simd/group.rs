@@ -1,8 +1,8 @@
-//! Finding sixteen keys in a column, and feeding them to a hash word by word.
+//! Finding a key for each lane in a column, and feeding them to a hash word by word.
 
+use super::Lanes;
 use super::hashes::LaneHash;
 use super::x86::{Window, prefetch};
-use super::{LANES, Lanes};
 use crate::batch::keys::INLINE_BYTES;
 
 const ROW_BYTES: u32 = 16;
@@ -14,14 +14,14 @@ const LEAST_FILL: u64 = 4;
 const KEYS_AHEAD: usize = 256;
 
 pub(super) trait Column {
-    /// Keys `first..first + LANES`, or `None` where they must go one at a time.
+    /// Keys `first..first + V::COUNT`, or `None` where they must go one at a time.
     fn group<V: Lanes>(&self, cpu: V, first: usize) -> Option<Group<'_, V>>;
 }
 
-pub(super) struct Group<'a, V> {
+pub(super) struct Group<'a, V: Lanes> {
     pub(super) lengths: V,
     longest: u32,
-    window: Window<'a>,
+    window: Window<'a, V>,
     /// The words of keys that sit in their views. Those lanes' places in `window` mean nothing.
     inline: Option<[V; 3]>,
 }
@@ -32,16 +32,16 @@ impl<T: Copy + Into<i64>> Column for Offsets<'_, T> {
     #[inline(always)]
     fn group<V: Lanes>(&self, cpu: V, first: usize) -> Option<Group<'_, V>> {
         let &Self(bytes, offsets) = self;
-        let at: &[T; LANES + 1] = offsets.get(first..)?.first_chunk()?;
-        prefetch(offsets, first + KEYS_AHEAD, LANES);
+        let at = offsets.get(first..)?.get(..=V::COUNT)?;
+        prefetch(offsets, first + KEYS_AHEAD, V::COUNT);
         let base: i64 = at[0].into();
-        i32::try_from(at[LANES].into() - base).ok()?;
+        i32::try_from(at[V::COUNT].into() - base).ok()?;
 
         // Within 2 GiB of the base, the offsets' low halves are enough.
-        let (mut starts, mut ends) = ([0; LANES], [0; LANES]);
-        for lane in 0..LANES {
-            starts[lane] = at[lane].into() as u32;
-            ends[lane] = at[lane + 1].into() as u32;
+        let (mut starts, mut ends) = (V::Array::default(), V::Array::default());
+        for lane in 0..V::COUNT {
+            starts.as_mut()[lane] = at[lane].into() as u32;
+            ends.as_mut()[lane] = at[lane + 1].into() as u32;
         }
         let lengths = cpu.load(&ends).sub(cpu.load(&starts));
         let starts = cpu.load(&starts).sub(cpu.splat(base as u32));
@@ -55,8 +55,8 @@ impl Column for Views<'_> {
     #[inline(always)]
     fn group<V: Lanes>(&self, cpu: V, first: usize) -> Option<Group<'_, V>> {
         let &Self(views, buffers) = self;
-        let rows: &[_; LANES] = views.get(first..)?.first_chunk()?;
-        prefetch(views, first + KEYS_AHEAD, LANES);
+        let rows = views.get(first..)?.get(..V::COUNT)?;
+        prefetch(views, first + KEYS_AHEAD, V::COUNT);
         let [lengths, prefixes, buffer_ids, starts] = cpu.transpose(|lane| &rows[lane]);
         let inline = Some([prefixes, buffer_ids, starts]);
         let (zero, inline_limit) = (cpu.splat(0), cpu.splat(INLINE_BYTES as u32));
@@ -78,7 +78,7 @@ impl<'a, V: Lanes> Group<'a, V> {
     #[inline(always)]
     fn new(bytes: &'a [u8], starts: V, lengths: V, inline: Option<[V; 3]>) -> Option<Self> {
         let longest = lengths.largest();
-        if longest > ALWAYS_WORTH_BYTES && !fills_lanes(&lengths.store(), longest) {
+        if longest > ALWAYS_WORTH_BYTES && !fills_lanes(lengths.store().as_ref(), longest) {
             return None;
         }
         Some(Self {
@@ -142,7 +142,8 @@ impl<V: Lanes> Progress<V> {
 }
 
 #[cold]
-fn fills_lanes(lengths: &[u32; LANES], longest: u32) -> bool {
+fn fills_lanes(lengths: &[u32], longest: u32) -> bool {
     let total: u64 = lengths.iter().copied().map(u64::from).sum();
-    i32::try_from(longest).is_ok() && total * LEAST_FILL >= u64::from(longest) * LANES as u64
+    i32::try_from(longest).is_ok()
+        && total * LEAST_FILL >= u64::from(longest) * lengths.len() as u64
 }

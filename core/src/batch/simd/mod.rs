@@ -1,4 +1,4 @@
-//! Hashing sixteen keys at once, one in each lane of a vector.
+//! Hashing many keys at once, one in each lane of a vector.
 //!
 //! `x86` wraps the instructions and holds all of this crate's `unsafe`. The rest is written once,
 //! over [`Lanes`], and is inlined into a function that is compiled for one instruction set.
@@ -17,13 +17,14 @@ use crate::{Error, Reduction, UNKEYED};
 use group::{Column, Offsets, Views};
 use hashes::{Crc32, Fnv1a, LaneHash, Murmur2};
 
-const LANES: usize = 16;
-
-/// Sixteen 32-bit numbers. Arithmetic wraps. Holding a value proves that the CPU can work on it.
+/// `COUNT` 32-bit numbers. Arithmetic wraps. Holding a value proves that the CPU can work on it.
 trait Lanes: Copy {
+    const COUNT: usize;
+    type Array: Default + AsRef<[u32]> + AsMut<[u32]>;
+
     fn splat(self, value: u32) -> Self;
-    fn load(self, values: &[u32; LANES]) -> Self;
-    fn store(self) -> [u32; LANES];
+    fn load(self, values: &Self::Array) -> Self;
+    fn store(self) -> Self::Array;
 
     fn sub(self, other: Self) -> Self;
     fn mul(self, other: Self) -> Self;
@@ -43,7 +44,7 @@ trait Lanes: Copy {
     fn if_greater(self, other: Self, then: Self, otherwise: Self) -> Self;
     fn largest(self) -> u32;
 
-    /// Turns sixteen rows of four little-endian words into four vectors, a row in each lane.
+    /// Turns `COUNT` rows of four little-endian words into four vectors, a row in each lane.
     fn transpose<'a>(self, row: impl Fn(usize) -> &'a [u8; 16]) -> [Self; 4];
 
     #[inline(always)]
@@ -77,8 +78,8 @@ fn run_hash(
 }
 
 #[inline(always)]
-fn run_column(
-    cpu: impl Lanes,
+fn run_column<V: Lanes>(
+    cpu: V,
     hash: impl LaneHash,
     column: impl Column,
     job: &Job<'_>,
@@ -87,8 +88,11 @@ fn run_column(
     let reciprocal = job
         .placement
         .map_or(0, |to| u32::MAX / to.partitions.divisor());
-    let (groups, rest) = out.as_chunks_mut::<LANES>();
-    for (first, slots) in (0..).step_by(LANES).zip(&mut *groups) {
+    let (groups, rest) = out.split_at_mut(out.len() - out.len() % V::COUNT);
+    for (first, slots) in (0..)
+        .step_by(V::COUNT)
+        .zip(groups.chunks_exact_mut(V::COUNT))
+    {
         let Some(group) = column.group(cpu, first) else {
             job.run_scalar(first, slots)?;
             continue;
@@ -97,9 +101,11 @@ fn run_column(
         if let Some(placement) = job.placement {
             results = place(results, group.lengths, placement, reciprocal);
         }
-        *slots = results.store().map(u32::cast_signed);
+        for (slot, result) in slots.iter_mut().zip(results.store().as_ref()) {
+            *slot = result.cast_signed();
+        }
     }
-    job.run_scalar(groups.len() * LANES, rest)
+    job.run_scalar(groups.len(), rest)
 }
 
 /// `reciprocal` is `u32::MAX / partitions`, which gives a quotient that is exact or one too small.

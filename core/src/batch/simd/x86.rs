@@ -8,7 +8,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{LANES, Lanes};
+use super::Lanes;
 use crate::Error;
 use crate::batch::Job;
 
@@ -16,17 +16,17 @@ const CACHE_LINE: usize = 64;
 /// How far ahead of the keys being hashed to prefetch.
 const BYTES_AHEAD: usize = 4096;
 
-/// Sixteen places in one buffer, from each of which `rows` times sixteen bytes can be read.
-pub(super) struct Window<'a> {
+/// A place in one buffer for each lane, from each of which `rows` times sixteen bytes can be read.
+pub(super) struct Window<'a, V: Lanes> {
     bytes: &'a [u8],
-    starts: [u32; LANES],
+    starts: V::Array,
     last_start: usize,
     rows: u32,
 }
 
-impl<'a> Window<'a> {
+impl<'a, V: Lanes> Window<'a, V> {
     #[inline(always)]
-    pub(super) fn new(bytes: &'a [u8], starts: impl Lanes, rows: u32) -> Option<Self> {
+    pub(super) fn new(bytes: &'a [u8], starts: V, rows: u32) -> Option<Self> {
         let last_start = starts.largest() as usize;
         if last_start + rows as usize * 16 > bytes.len() {
             return None;
@@ -45,13 +45,13 @@ impl<'a> Window<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn row<V: Lanes>(&self, cpu: V, row: u32) -> [V; 4] {
+    pub(super) fn row(&self, cpu: V, row: u32) -> [V; 4] {
         assert!(row < self.rows);
         let skipped = row as usize * 16;
-        let ahead = self.last_start + BYTES_AHEAD + skipped * LANES;
-        prefetch(self.bytes, ahead, 16 * LANES);
+        let ahead = self.last_start + BYTES_AHEAD + skipped * V::COUNT;
+        prefetch(self.bytes, ahead, 16 * V::COUNT);
         cpu.transpose(|lane| {
-            let at = self.starts[lane] as usize + skipped;
+            let at = self.starts.as_ref()[lane] as usize + skipped;
             // SAFETY: `new` saw that the largest start plus `rows * 16` is within `bytes`.
             unsafe { &*self.bytes.as_ptr().add(at).cast() }
         })
@@ -91,16 +91,19 @@ macro_rules! lanes {
         }
 
         impl Lanes for $name {
+            const COUNT: usize = size_of::<$registers>() / 4;
+            type Array = [u32; Self::COUNT];
+
             #[inline(always)]
-            fn load(self, values: &[u32; LANES]) -> Self {
-                // SAFETY: both are 64 bytes, of which any value is valid.
-                Self(unsafe { transmute::<[u32; LANES], $registers>(*values) })
+            fn load(self, values: &Self::Array) -> Self {
+                // SAFETY: both have one size, and any bits are valid in each.
+                Self(unsafe { transmute::<Self::Array, $registers>(*values) })
             }
 
             #[inline(always)]
-            fn store(self) -> [u32; LANES] {
+            fn store(self) -> Self::Array {
                 // SAFETY: as in `load`.
-                unsafe { transmute::<$registers, [u32; LANES]>(self.0) }
+                unsafe { transmute::<$registers, Self::Array>(self.0) }
             }
 
             $(
@@ -129,80 +132,81 @@ macro_rules! transpose_parts {
     }};
 }
 
-lanes! {
-    Avx512(__m512i), "avx512f",
+/// Evaluates an expression for each register of a vector, such as `self`.
+macro_rules! each {
+    ($vector:ident, $register:ident => $value:expr) => {{
+        let mut result = $vector;
+        for $register in 0..2 {
+            result.0[$register] = $value;
+        }
+        result
+    }};
+}
 
-    fn splat(self, value: u32) -> Self { Self(_mm512_set1_epi32(value as i32)) }
-    fn sub(self, other: Self) -> Self { Self(_mm512_sub_epi32(self.0, other.0)) }
-    fn mul(self, other: Self) -> Self { Self(_mm512_mullo_epi32(self.0, other.0)) }
-    fn and(self, other: Self) -> Self { Self(_mm512_and_si512(self.0, other.0)) }
-    fn xor(self, other: Self) -> Self { Self(_mm512_xor_si512(self.0, other.0)) }
-    fn min(self, other: Self) -> Self { Self(_mm512_min_epu32(self.0, other.0)) }
-    fn abs(self) -> Self { Self(_mm512_abs_epi32(self.0)) }
-    fn shift_left(self, bits: Self) -> Self { Self(_mm512_sllv_epi32(self.0, bits.0)) }
-    fn shift_right(self, bits: Self) -> Self { Self(_mm512_srlv_epi32(self.0, bits.0)) }
-    fn largest(self) -> u32 { _mm512_reduce_max_epu32(self.0) }
+// A vector has two registers, so that one's multiplication runs while the other's result is awaited.
+lanes! {
+    Avx512([__m512i; 2]), "avx512f",
+
+    fn splat(self, value: u32) -> Self { Self([_mm512_set1_epi32(value as i32); 2]) }
+    fn sub(self, other: Self) -> Self { each!(self, i => _mm512_sub_epi32(self.0[i], other.0[i])) }
+    fn mul(self, other: Self) -> Self { each!(self, i => _mm512_mullo_epi32(self.0[i], other.0[i])) }
+    fn and(self, other: Self) -> Self { each!(self, i => _mm512_and_si512(self.0[i], other.0[i])) }
+    fn xor(self, other: Self) -> Self { each!(self, i => _mm512_xor_si512(self.0[i], other.0[i])) }
+    fn min(self, other: Self) -> Self { each!(self, i => _mm512_min_epu32(self.0[i], other.0[i])) }
+    fn abs(self) -> Self { each!(self, i => _mm512_abs_epi32(self.0[i])) }
+    fn shift_left(self, bits: Self) -> Self { each!(self, i => _mm512_sllv_epi32(self.0[i], bits.0[i])) }
+    fn shift_right(self, bits: Self) -> Self { each!(self, i => _mm512_srlv_epi32(self.0[i], bits.0[i])) }
+
+    fn largest(self) -> u32 { _mm512_reduce_max_epu32(_mm512_max_epu32(self.0[0], self.0[1])) }
 
     fn mul_high(self, factor: u32) -> Self {
-        let factor = self.splat(factor).0;
-        let even = _mm512_srli_epi64::<32>(_mm512_mul_epu32(self.0, factor));
-        let odd = _mm512_mul_epu32(_mm512_srli_epi64::<32>(self.0), factor);
-        Self(_mm512_mask_blend_epi32(0xaaaa, even, odd))
+        let factor = _mm512_set1_epi32(factor as i32);
+        each!(self, i => {
+            let even = _mm512_srli_epi64::<32>(_mm512_mul_epu32(self.0[i], factor));
+            let odd = _mm512_mul_epu32(_mm512_srli_epi64::<32>(self.0[i]), factor);
+            _mm512_mask_blend_epi32(0xaaaa, even, odd)
+        })
     }
 
     fn look_up(self, table: &[u32; 8]) -> Self {
         let twice = _mm512_broadcast_i64x4(_mm256_loadu_si256(table.as_ptr().cast()));
-        Self(_mm512_permutexvar_epi32(self.0, twice))
+        each!(self, i => _mm512_permutexvar_epi32(self.0[i], twice))
     }
 
     fn if_greater(self, other: Self, then: Self, otherwise: Self) -> Self {
-        Self(_mm512_mask_blend_epi32(_mm512_cmpgt_epi32_mask(self.0, other.0), otherwise.0, then.0))
+        each!(self, i => _mm512_mask_blend_epi32(_mm512_cmpgt_epi32_mask(self.0[i], other.0[i]), otherwise.0[i], then.0[i]))
     }
 
     fn transpose<'a>(self, row: impl Fn(usize) -> &'a [u8; 16]) -> [Self; 4] {
-        let mut rows = [self.0; 4];
-        for (lane, parts) in rows.iter_mut().enumerate() {
-            *parts = _mm512_castsi128_si512(_mm_loadu_si128(row(lane).as_ptr().cast()));
-            *parts = _mm512_inserti32x4::<1>(*parts, _mm_loadu_si128(row(lane + 4).as_ptr().cast()));
-            *parts = _mm512_inserti32x4::<2>(*parts, _mm_loadu_si128(row(lane + 8).as_ptr().cast()));
-            *parts = _mm512_inserti32x4::<3>(*parts, _mm_loadu_si128(row(lane + 12).as_ptr().cast()));
+        let mut columns = [self; 4];
+        for i in 0..2 {
+            let mut rows = [self.0[0]; 4];
+            for (lane, parts) in (i * 16..).zip(&mut rows) {
+                *parts = _mm512_castsi128_si512(_mm_loadu_si128(row(lane).as_ptr().cast()));
+                *parts = _mm512_inserti32x4::<1>(*parts, _mm_loadu_si128(row(lane + 4).as_ptr().cast()));
+                *parts = _mm512_inserti32x4::<2>(*parts, _mm_loadu_si128(row(lane + 8).as_ptr().cast()));
+                *parts = _mm512_inserti32x4::<3>(*parts, _mm_loadu_si128(row(lane + 12).as_ptr().cast()));
+            }
+            [columns[0].0[i], columns[1].0[i], columns[2].0[i], columns[3].0[i]] = transpose_parts!(
+                rows, _mm512_unpacklo_epi32, _mm512_unpackhi_epi32, _mm512_unpacklo_epi64, _mm512_unpackhi_epi64
+            );
         }
-        let [a, b, c, d] = transpose_parts!(
-            rows, _mm512_unpacklo_epi32, _mm512_unpackhi_epi32, _mm512_unpacklo_epi64, _mm512_unpackhi_epi64
-        );
-        [Self(a), Self(b), Self(c), Self(d)]
+        columns
     }
 }
 
-/// Evaluates an expression for each of [`Avx2`]'s two registers.
-macro_rules! halves {
-    ($half:ident => $value:expr) => {
-        Avx2([
-            {
-                let $half = 0;
-                $value
-            },
-            {
-                let $half = 1;
-                $value
-            },
-        ])
-    };
-}
-
-// Two registers, so that one's multiplication runs while the other's result is awaited.
 lanes! {
     Avx2([__m256i; 2]), "avx2",
 
     fn splat(self, value: u32) -> Self { Self([_mm256_set1_epi32(value as i32); 2]) }
-    fn sub(self, other: Self) -> Self { halves!(i => _mm256_sub_epi32(self.0[i], other.0[i])) }
-    fn mul(self, other: Self) -> Self { halves!(i => _mm256_mullo_epi32(self.0[i], other.0[i])) }
-    fn and(self, other: Self) -> Self { halves!(i => _mm256_and_si256(self.0[i], other.0[i])) }
-    fn xor(self, other: Self) -> Self { halves!(i => _mm256_xor_si256(self.0[i], other.0[i])) }
-    fn min(self, other: Self) -> Self { halves!(i => _mm256_min_epu32(self.0[i], other.0[i])) }
-    fn abs(self) -> Self { halves!(i => _mm256_abs_epi32(self.0[i])) }
-    fn shift_left(self, bits: Self) -> Self { halves!(i => _mm256_sllv_epi32(self.0[i], bits.0[i])) }
-    fn shift_right(self, bits: Self) -> Self { halves!(i => _mm256_srlv_epi32(self.0[i], bits.0[i])) }
+    fn sub(self, other: Self) -> Self { each!(self, i => _mm256_sub_epi32(self.0[i], other.0[i])) }
+    fn mul(self, other: Self) -> Self { each!(self, i => _mm256_mullo_epi32(self.0[i], other.0[i])) }
+    fn and(self, other: Self) -> Self { each!(self, i => _mm256_and_si256(self.0[i], other.0[i])) }
+    fn xor(self, other: Self) -> Self { each!(self, i => _mm256_xor_si256(self.0[i], other.0[i])) }
+    fn min(self, other: Self) -> Self { each!(self, i => _mm256_min_epu32(self.0[i], other.0[i])) }
+    fn abs(self) -> Self { each!(self, i => _mm256_abs_epi32(self.0[i])) }
+    fn shift_left(self, bits: Self) -> Self { each!(self, i => _mm256_sllv_epi32(self.0[i], bits.0[i])) }
+    fn shift_right(self, bits: Self) -> Self { each!(self, i => _mm256_srlv_epi32(self.0[i], bits.0[i])) }
 
     fn largest(self) -> u32 {
         let eight = _mm256_max_epu32(self.0[0], self.0[1]);
@@ -213,7 +217,7 @@ lanes! {
 
     fn mul_high(self, factor: u32) -> Self {
         let factor = _mm256_set1_epi32(factor as i32);
-        halves!(i => {
+        each!(self, i => {
             let even = _mm256_srli_epi64::<32>(_mm256_mul_epu32(self.0[i], factor));
             let odd = _mm256_mul_epu32(_mm256_srli_epi64::<32>(self.0[i]), factor);
             _mm256_blend_epi32::<0xaa>(even, odd)
@@ -221,24 +225,24 @@ lanes! {
     }
 
     fn look_up(self, table: &[u32; 8]) -> Self {
-        halves!(i => _mm256_permutevar8x32_epi32(_mm256_loadu_si256(table.as_ptr().cast()), self.0[i]))
+        each!(self, i => _mm256_permutevar8x32_epi32(_mm256_loadu_si256(table.as_ptr().cast()), self.0[i]))
     }
 
     fn if_greater(self, other: Self, then: Self, otherwise: Self) -> Self {
-        halves!(i => _mm256_blendv_epi8(otherwise.0[i], then.0[i], _mm256_cmpgt_epi32(self.0[i], other.0[i])))
+        each!(self, i => _mm256_blendv_epi8(otherwise.0[i], then.0[i], _mm256_cmpgt_epi32(self.0[i], other.0[i])))
     }
 
     fn transpose<'a>(self, row: impl Fn(usize) -> &'a [u8; 16]) -> [Self; 4] {
-        let mut halves = [[self.0[0]; 4]; 2];
-        for (half, rows) in halves.iter_mut().enumerate() {
-            for (lane, parts) in (half * 8..).zip(&mut *rows) {
+        let mut columns = [self; 4];
+        for i in 0..2 {
+            let mut rows = [self.0[0]; 4];
+            for (lane, parts) in (i * 8..).zip(&mut rows) {
                 *parts = _mm256_loadu2_m128i(row(lane + 4).as_ptr().cast(), row(lane).as_ptr().cast());
             }
-            *rows = transpose_parts!(
-                *rows, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64
+            [columns[0].0[i], columns[1].0[i], columns[2].0[i], columns[3].0[i]] = transpose_parts!(
+                rows, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64
             );
         }
-        let [[a, b, c, d], [e, f, g, h]] = halves;
-        [Self([a, e]), Self([b, f]), Self([c, g]), Self([d, h])]
+        columns
     }
 }

@@ -1,7 +1,8 @@
 //! Back-pressure, and whether sources are reachable and read to their end.
 //!
 //! A pause throws away what the client has prefetched. So a full buffer first only stops the polling, and
-//! partitions are paused when it stays full, to let the client go on polling for its group's sake.
+//! partitions are paused when it stays full, to let the client go on polling for its group's sake. The same
+//! goes for a cluster that runs ahead of the others.
 
 use super::{Life, Scheduler};
 use crate::order::options::{ClusterDown, Order};
@@ -23,6 +24,8 @@ const ANSWER_MS: i64 = 30_000;
 pub(super) struct Cluster {
     pub down: bool,
     pub heard_at: i64,
+    /// Since when it has not been polled, because one of its partitions runs ahead.
+    ahead_since: Option<i64>,
     next_probe: i64,
     /// The lane of the probe that has not been answered.
     probing: Option<usize>,
@@ -38,9 +41,10 @@ impl Cluster {
 }
 
 impl Scheduler {
-    /// How many records to ask for in the next poll. At 0, wait for a completion or the deadline instead.
-    pub fn room(&self) -> usize {
-        if self.life != Life::Running {
+    /// How many records to ask a cluster for in the next poll. At 0, do not poll it.
+    pub fn room(&self, cluster: u32) -> usize {
+        let state = self.clusters.get(cluster as usize);
+        if self.life != Life::Running || state.is_none_or(|state| state.ahead_since.is_some()) {
             return 0;
         }
         let mut room = self.room_beside(self.reread_reserve());
@@ -111,6 +115,7 @@ impl Scheduler {
             heard_at: self.now,
             next_probe: self.now + QUERY_INTERVAL_MS,
             probing: None,
+            ..*state
         };
         self.changed = true;
         if down == was_down {
@@ -188,21 +193,43 @@ impl Scheduler {
     }
 
     fn pause_and_resume(&mut self) {
-        for lane in 0..self.partitions.len() {
-            for cluster in 0..self.clusters.len() {
+        let throttled = self.throttled_since.is_some();
+        for cluster in 0..self.clusters.len() {
+            let may_rest = !throttled && self.may_rest(cluster);
+            let mut rests = false;
+            for lane in 0..self.partitions.len() {
                 let paused = self.partitions[lane].streams[cluster].paused;
-                if self.is_active(lane)
-                    && paused
-                        != (self.throttled_since.is_some()
-                            || self.must_wait_for_others(lane, cluster, paused))
+                if !self.is_active(lane)
+                    || paused == (throttled || self.must_wait_for_others(lane, cluster))
                 {
+                    continue;
+                }
+                if may_rest && !paused {
+                    rests = true;
+                } else {
                     self.set_paused(lane, cluster, !paused);
                 }
             }
+            let since = &mut self.clusters[cluster].ahead_since;
+            *since = rests.then(|| since.unwrap_or(self.now));
         }
     }
 
-    fn must_wait_for_others(&self, lane: usize, cluster: usize, paused: bool) -> bool {
+    /// Whether a cluster can go unpolled a little longer: no partition waits for it.
+    fn may_rest(&self, cluster: usize) -> bool {
+        let awaits_it = |lane| {
+            self.is_active(lane)
+                && !self.must_wait_for_others(lane, cluster)
+                && (0..self.clusters.len()).any(|other| self.must_wait_for_others(lane, other))
+        };
+        let since = self.clusters[cluster].ahead_since;
+        self.clusters.len() > 1
+            && since.is_none_or(|since| self.now - since < PAUSE_AFTER_MS)
+            && !(0..self.partitions.len()).any(awaits_it)
+    }
+
+    fn must_wait_for_others(&self, lane: usize, cluster: usize) -> bool {
+        let paused = self.partitions[lane].streams[cluster].paused;
         match &self.partitions[lane].resequencer {
             Some(resequencer) => {
                 let share = (1, self.options.ahead_share() * if paused { 2 } else { 1 });

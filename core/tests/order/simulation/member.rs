@@ -144,7 +144,7 @@ impl Member {
     }
 
     fn poll(&mut self, world: &mut World, cluster: usize, epoch: u64) {
-        let room = self.subject.scheduler.room();
+        let room = self.subject.scheduler.room(cluster as u32);
         if room == 0 {
             return;
         }

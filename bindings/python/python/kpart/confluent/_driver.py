@@ -19,8 +19,6 @@ from ._workers import Workers
 
 log = logging.getLogger("kpart")
 
-# By default the client rests for a second whenever it has fetched enough, and quick handlers run dry.
-DEFAULT_SETTINGS = {"fetch.queue.backoff.ms": 10}
 TIMER_S = 0.05
 # Leaving a group whose broker is gone takes a whole session timeout. That goes on in the background.
 CLOSE_TIMEOUT_S = 5.0
@@ -69,7 +67,7 @@ class Driver:
 
     def _settings(self, config: Mapping[str, Any], role: str) -> dict[str, Any]:
         plain = [(name, str(value)) for name, value in config.items() if isinstance(value, str | int | float)]
-        settings = DEFAULT_SETTINGS | dict(config) | dict(self.scheduler.client_settings(role, plain))
+        settings = dict(config) | dict(self.scheduler.client_settings(role, plain))
         if role == "rereader":
             settings.pop("stats_cb", None)
             settings.pop("statistics.interval.ms", None)

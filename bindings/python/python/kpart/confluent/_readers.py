@@ -180,7 +180,7 @@ class ClusterReader(Reader):
 
     def _room(self) -> int:
         # The clusters poll at the same time, and share the room.
-        return -(-self._scheduler.room() // len(self._driver.probes.clusters))
+        return -(-self._scheduler.room(self.cluster) // len(self._driver.probes.clusters))
 
     def _act(self, consumer: Consumer) -> None:
         while self._actions:
