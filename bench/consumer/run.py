@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
-from live.broker import Broker, Cluster, shared_broker
+from live.broker import Broker, Cluster
 from running import Contender, Handled, warm_up
 from topics import Topic, backlog, pace
 
@@ -127,7 +127,7 @@ def zipf(broker: Cluster) -> None:
 
 def best_rates(names: list[str], topic: Topic) -> dict[str, float]:
     rates = dict.fromkeys(names, 0.0)
-    for name in names * 3:
+    for name in names * 5:
         rates[name] = max(rates[name], rate(drain(name, topic, handler_ms=0)))
     return rates
 
@@ -157,9 +157,9 @@ def resequencing_latency(*clusters: Cluster) -> None:
     names = ["kpart", "kpart-timestamp", "kpart-sequence"]
     with together(Contender(name, topic, handler_ms=0) for name in names) as contenders:
         warm_up(contenders)
-        # The first second and the last are not timed, so that all the timed records are in steady traffic.
-        for tick in pace(1000, 12):
-            topic.send(KEYS[tick % 1000] if 1000 <= tick < 11_000 else f"untimed-{tick}")
+        # The first seconds and the last are not timed, so that all the timed records are in steady traffic.
+        for tick in pace(1000, 15):
+            topic.send(KEYS[tick % 1000] if 4000 <= tick < 14_000 else f"untimed-{tick}")
         plain, by_timestamp, by_sequence = (p99_ms(cold(contender.finish())) for contender in contenders)
     work = f"p99 latency at 1,000 records a second, {describe(clusters)}"
     row(
@@ -175,7 +175,7 @@ def describe(clusters: tuple[Cluster, ...]) -> str:
 def resequencing(broker: Cluster) -> None:
     resequencing_throughput(broker)
     resequencing_latency(broker)
-    with Broker() as second:
+    with Broker(short_pauses=True) as second:
         resequencing_throughput(broker, second)
         resequencing_throughput(broker, second, partitions=6)
         resequencing_latency(broker, second)
@@ -183,6 +183,6 @@ def resequencing(broker: Cluster) -> None:
 
 if __name__ == "__main__":
     works = {work.__name__: work for work in [cold_behind_hot, zipf, empty_handler, resequencing, hot_minute]}
-    with shared_broker() as running:
+    with Broker(short_pauses=True) as running:
         for chosen in sys.argv[1:] or works:
             works[chosen](running)

@@ -156,7 +156,9 @@ class Cluster:
 class Broker(Cluster):
     """A broker of our own. It runs inside a `with` block, and keeps its data and ports across restarts."""
 
-    def __init__(self, *, secure: bool = False) -> None:
+    def __init__(self, *, secure: bool = False, short_pauses: bool = False) -> None:
+        """With `short_pauses`, its collector does not stall it for tens of milliseconds at a time."""
+        self._java = [*JAVA, *(["-XX:-UseSerialGC", "-XX:+UseZGC"] if short_pauses else [])]
         names = ["PLAINTEXT", "CONTROLLER", *(["SECURE"] if secure else [])]
         self._ports = {name: _free_port() for name in names}
         super().__init__(f"127.0.0.1:{self._ports['PLAINTEXT']}")
@@ -194,7 +196,7 @@ class Broker(Cluster):
     def start(self) -> None:
         log = self._folder / "broker.log"
         with log.open("ab") as output:
-            command = [*JAVA, "kafka.Kafka", self._properties]
+            command = [*self._java, "kafka.Kafka", self._properties]
             process = self._process = subprocess.Popen(command, stdout=output, stderr=output)
 
         def serves() -> bool:
