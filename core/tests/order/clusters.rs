@@ -135,7 +135,9 @@ fn the_cluster_that_runs_ahead_is_paused_and_never_the_one_behind() {
         [0, 1].map(|cluster| rig.scheduler.room(cluster) > 0),
         [false, true]
     );
-    rig.wait(200);
+    rig.wait(1500);
+    assert_eq!(rig.actions(&[Pause]), []);
+    rig.wait(1500);
     assert_eq!(rig.only(Pause).source.cluster, 0);
     assert!(rig.scheduler.room(0) > 0);
 }

@@ -9,6 +9,9 @@ use crate::order::options::{ClusterDown, Order};
 use crate::order::{Action, ActionKind, Source};
 
 const PAUSE_AFTER_MS: i64 = 200;
+/// How long a cluster that runs ahead goes unpolled before it is paused. librdkafka can take a second to
+/// resume, and if that got the other cluster paused, the two would go on taking turns at that pace.
+const REST_MS: i64 = 3000;
 /// After this long, idle workers are reason enough to resume, though stuck keys keep the buffer over half full.
 const SHORTEST_PAUSE_MS: i64 = 1000;
 /// A source that held records wait for is asked for its end when it has been silent this long.
@@ -224,7 +227,7 @@ impl Scheduler {
         };
         let since = self.clusters[cluster].ahead_since;
         self.clusters.len() > 1
-            && since.is_none_or(|since| self.now - since < PAUSE_AFTER_MS)
+            && since.is_none_or(|since| self.now - since < REST_MS)
             && !(0..self.partitions.len()).any(awaits_it)
     }
 
