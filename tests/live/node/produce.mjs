@@ -60,6 +60,8 @@ async function callbackApi(name) {
 }
 
 async function confluentPromiseApi() {
+  // It logs to standard output, which the protocol needs.
+  console.info = console.error;
   const { Kafka } = requireAddon("@confluentinc/kafka-javascript").KafkaJS;
   const producer = new Kafka(librdkafkaConfig).producer();
   await producer.connect();
