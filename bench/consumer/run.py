@@ -1,7 +1,7 @@
 """The Python ordered consumer beside its peers, on a real broker: run.py [WORK...]
 
-A topic has one partition unless its row says otherwise, and every pool 16 workers. Handlers sleep. A backlog is timed from its first
-handled record, which leaves out the time to join a group.
+A topic has one partition unless its row says otherwise, and every pool 16 workers. Handlers sleep. A backlog
+is timed from its first handled record, which leaves out the time to join a group.
 """
 
 import contextlib

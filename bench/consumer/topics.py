@@ -10,7 +10,7 @@ from live.waiting import DEADLINE_S
 
 
 class Topic:
-    """The same partitions in each cluster. A key stays in one cluster, so a plain consumer keeps its order too.
+    """A topic in each cluster. A key stays in one cluster, so a plain consumer keeps its order too.
 
     A record's value is its number within its key and the microsecond of its sending.
     """

@@ -23,7 +23,7 @@ def test_every_link_has_its_file_and_heading():
     links = [
         (page, (ROOT / page).parent / (file or (ROOT / page).name), anchor)
         for page in PAGES
-        for file, anchor in re.findall(r"\]\(([^)#:\s]*)(?:#([^)]*))?\)", (ROOT / page).read_text())
+        for file, anchor in re.findall(r"[^[]\]\(([^)#:\s]*)(?:#([^)]*))?\)", (ROOT / page).read_text())
     ]
     assert len(links) > 50
     assert [
