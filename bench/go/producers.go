@@ -20,7 +20,7 @@ type producer interface {
 
 // compareProducers has the peer use librdkafka's murmur2, so that both must fill the same partitions.
 func compareProducers(brokers string) {
-	const count = 50_000
+	const count, rounds = 50_000, 100
 	plain := must(kafka.NewProducer(&kafka.ConfigMap{"bootstrap.servers": brokers, "partitioner": "murmur2_random"}))
 	defer plain.Close()
 	adapted := must(kpartconfluent.NewProducer(&kafka.ConfigMap{"bootstrap.servers": brokers}, kpart.Murmur2, nil))
@@ -36,13 +36,21 @@ func compareProducers(brokers string) {
 	must(adapted.PartitionCount(topic))
 
 	keys, _ := hexKeys(count, 36)
-	var viaKpart, viaClient []int
-	best := fastest(40, func() { viaKpart = send(adapted, topic, keys) }, func() { viaClient = send(plain, topic, keys) })
-	if !slices.Equal(viaKpart, viaClient) {
-		log.Fatalf("the adapter filled the partitions as %v, and librdkafka as %v", viaKpart, viaClient)
+	// Totals, because with a broker on the same cores the best round is luck.
+	var spent [2]time.Duration
+	var filled [2][]int
+	for range rounds {
+		for i, contender := range []producer{adapted, plain} {
+			began := time.Now()
+			filled[i] = send(contender, topic, keys)
+			spent[i] += time.Since(began)
+		}
 	}
-	row("confluent-kafka-go producer, 100-byte values", count/best[0]*1e9,
-		"the same without the adapter", count/best[1]*1e9, "records/s", "speedup>=0.9")
+	if !slices.Equal(filled[0], filled[1]) {
+		log.Fatalf("the adapter filled the partitions as %v, and librdkafka as %v", filled[0], filled[1])
+	}
+	row("confluent-kafka-go producer, 100-byte values", count*rounds/spent[0].Seconds(),
+		"the same without the adapter", count*rounds/spent[1].Seconds(), "records/s", "speedup>=0.9")
 }
 
 // send waits for every delivery, and counts them by partition.

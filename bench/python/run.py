@@ -3,6 +3,7 @@
 import array
 import ctypes
 import random
+import statistics
 import sys
 import time
 import timeit
@@ -111,8 +112,10 @@ def producer() -> None:
         config = broker.config | {"partitioner": "murmur2_random"}
         with kpart.confluent.Producer(broker.config) as adapted, confluent_kafka.Producer(config) as plain:
             topics = [broker.create_topic(PARTITIONS) for _ in range(2)]
-            ours, theirs = minima(20, lambda: seconds(adapted, topics[0]), lambda: seconds(plain, topics[1]))
+            rounds = [(seconds(adapted, topics[0]), seconds(plain, topics[1])) for _ in range(100)]
         assert broker.end_offsets(topics[0]) == broker.end_offsets(topics[1])
+    # Means, because with a broker on the same cores the best round is luck.
+    ours, theirs = map(statistics.mean, zip(*rounds, strict=True))
     work = "Producing 100-byte records to a real broker, with the adapter"
     row(work, len(keys) / ours, f"{CONFLUENT} without it", len(keys) / theirs, "records/s", "speedup>=0.9")
 
