@@ -127,6 +127,15 @@ fn fault_05_transaction_markers_do_not_block_the_commit() {
 }
 
 #[test]
+fn fault_05_a_trailing_marker_that_a_rebalance_hid_is_read_again() {
+    let mut rig = Rig::resuming(&[], 10, "", FAR);
+    rig.scheduler.position(source(0), 11, true, 0, rig.now);
+    assert_eq!(rig.only(Seek).offset, 10);
+    rig.reach_end(0, 11);
+    assert_eq!(rig.commit(Stored).offset, 11);
+}
+
+#[test]
 fn fault_06_an_unfinished_offset_that_was_compacted_away_is_passed() {
     let commit = commit_behind_a_stuck_key();
     let mut rig = Rig::resuming(&[], commit.offset, &commit.text, 4);

@@ -98,6 +98,9 @@ impl Scheduler {
             stream.advance_to(offset);
             stream.at_end = at_end && !stream.paused;
             self.changed = true;
+        } else if (0..offset).contains(&stream.position) {
+            // It may be of either assignment, and the client will not say it again unless it reads again.
+            self.seek(lane, source.cluster as usize);
         }
     }
 

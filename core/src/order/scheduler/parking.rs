@@ -7,8 +7,9 @@ use super::{Scheduler, show_key};
 use crate::order::checkpoint::key_hash;
 use crate::order::{Action, ActionKind, Record, Source};
 
-/// The scan jumps ahead rather than read this many offsets that no hungry key needs.
-const JUMP_OFFSETS: i64 = 10_000;
+/// The scan jumps ahead rather than spend this many polls, of one key's share each, on offsets that no
+/// hungry key needs.
+const JUMP_POLLS: usize = 10;
 
 #[derive(Clone, Copy)]
 pub(super) struct Scan {
@@ -262,7 +263,9 @@ impl Scheduler {
                     .for_each(|parked| parked.fed = 0);
                 self.move_scan(lane, Some(behind));
             }
-            (_, Some(ahead), Some(scan)) if ahead - scan.position > JUMP_OFFSETS => {
+            (_, Some(ahead), Some(scan))
+                if ahead - scan.position > (JUMP_POLLS * self.share()) as i64 =>
+            {
                 self.move_scan(lane, Some(ahead))
             }
             _ if !partition.parked.values().any(|parked| parked.riding) => {

@@ -51,7 +51,7 @@ impl Client {
             .readers
             .get_mut(&partition)
             .expect("a seek is for an assigned partition");
-        (reader.next, reader.sought) = (offset, offset);
+        (reader.next, reader.sought, reader.reported_end) = (offset, offset, None);
     }
 
     /// A pause undoes a seek that no record has followed.

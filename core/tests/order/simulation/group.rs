@@ -54,15 +54,20 @@ impl World {
         }
         let logs = Vec::from_iter(self.clusters.iter().map(|each| &each.logs[partition]));
         self.checker.commit(&logs, cluster, commit.offset)?;
-        self.clusters[cluster].logs[partition].committed =
-            Some((commit.offset, commit.text.clone()));
+        let log = &mut self.clusters[cluster].logs[partition];
+        log.committed = Some((commit.offset, commit.text.clone()));
+        log.furthest_commit = log.furthest_commit.max(commit.offset);
         Ok(CommitResult::Stored)
     }
 
     /// Every commit was checked, so once they reach the logs' ends, nothing was lost.
     fn is_all_committed(&self) -> bool {
-        let mut logs = self.clusters.iter().flat_map(|cluster| &cluster.logs);
-        logs.all(|log| log.committed_offset() == log.end(i64::MAX))
+        let (home, others) = self.clusters.split_first().unwrap();
+        let mut others = others.iter().flat_map(|cluster| &cluster.logs);
+        home.logs
+            .iter()
+            .all(|log| log.committed_offset() == log.end(i64::MAX))
+            && others.all(|log| log.furthest_commit == log.end(i64::MAX))
     }
 }
 

@@ -37,6 +37,8 @@ pub struct Written {
 pub struct Log {
     pub records: Vec<Written>,
     pub committed: Option<(i64, String)>,
+    /// Outside the home cluster a former owner's commit can land last, and set `committed` back.
+    pub furthest_commit: i64,
 }
 
 pub struct Cluster {
