@@ -4,39 +4,86 @@
 
 use std::time::Instant;
 
-use kpart::order::{ActionKind, CommitResult, Options, Outcome, Record, Scheduler, Source};
+use kpart::order::{
+    Client, Event, Options, Outcome, PartitionOffset, Record, Request, Role, Scheduler,
+};
 use rand::{Rng, SeedableRng};
 
 const RECORDS: usize = 2_000_000;
 const POLL: usize = 500;
 const ROUNDS: usize = 7;
 
+const READER: Client = Client {
+    role: Role::Reader,
+    cluster: 0,
+};
+
+/// Answers every request as a broker with an empty log would.
+fn serve(scheduler: &mut Scheduler, clients: &[Client], now: i64) {
+    for &client in clients {
+        while let Some(request) = scheduler.next_request(client, now) {
+            let (error, topic_id) = (None, Some("id".to_owned()));
+            let event = match request {
+                Request::Subscribe { topics } => Event::Assigned {
+                    partitions: vec![PartitionOffset::new(&topics[0], 0, -1)],
+                },
+                Request::Describe { id, .. } => Event::Described {
+                    id,
+                    leaders: vec![0],
+                    topic_id,
+                    error,
+                },
+                Request::FetchCommits {
+                    id, mut partitions, ..
+                }
+                | Request::ListOffsets {
+                    id, mut partitions, ..
+                }
+                | Request::Commit { id, mut partitions } => {
+                    partitions[0].offset = 0;
+                    Event::Answered {
+                        id,
+                        partitions,
+                        error,
+                    }
+                }
+                _ => continue,
+            };
+            scheduler.handle(client, event, now);
+        }
+    }
+}
+
 fn nanoseconds_per_record(keys: &[[u8; 16]], room: usize) -> f64 {
     let mut options = Options::default();
     options.set("max_buffered", &room.to_string()).unwrap();
-    let mut scheduler = Scheduler::new(options).unwrap();
-    let source = Source {
-        cluster: 0,
-        topic: scheduler.topic("bench"),
-        partition: 0,
-    };
-    scheduler.assign(source.topic, source.partition, 0, b"", &[-1], 0);
+    let config =
+        ["group.id", "bootstrap.servers"].map(|name| (name.to_owned(), "bench".to_owned()));
+    let mut scheduler =
+        Scheduler::new(options, &["bench".to_owned()], vec![config.into()]).unwrap();
+    let clients = scheduler.clients();
+    (0..4).for_each(|_| serve(&mut scheduler, &clients, 0));
     let (mut unread, mut done) = ((0..).zip(keys), 0);
     let mut jobs = Vec::new();
     let started = Instant::now();
     while done < keys.len() {
         let now = started.elapsed().as_millis() as i64;
-        for (offset, key) in unread.by_ref().take(scheduler.room(0)) {
-            let record = Record {
-                source,
-                offset,
-                key: Some(key),
-                size: 100,
-                timestamp: -1,
-                order: -1,
-                epoch: u64::MAX,
-            };
-            scheduler.push(&record, now).expect("every record is new");
+        while unread.size_hint().0 > 0
+            && let room @ 1.. = scheduler.next_poll(READER, now).room
+        {
+            let mut intake = scheduler.intake(READER, "bench", 0, now);
+            for (offset, key) in unread.by_ref().take(room) {
+                let record = Record {
+                    offset,
+                    key: Some(key),
+                    size: 100,
+                    timestamp: -1,
+                    leader_epoch: 0,
+                    order: -1,
+                    digest: None,
+                };
+                intake.push(&record).expect("every record is new");
+            }
         }
         let goal = keys.len().min(done + POLL);
         while done < goal {
@@ -46,11 +93,7 @@ fn nanoseconds_per_record(keys: &[[u8; 16]], room: usize) -> f64 {
                 scheduler.complete(job.id, Outcome::Done, now).unwrap();
             }
         }
-        while let Some(action) = scheduler.next_action(now) {
-            if action.kind == ActionKind::Commit {
-                scheduler.committed(action.id, CommitResult::Stored, now);
-            }
-        }
+        serve(&mut scheduler, &clients, now);
     }
     started.elapsed().as_nanos() as f64 / keys.len() as f64
 }

@@ -12,7 +12,7 @@
 //! # Ok::<(), kpart::Error>(())
 //! ```
 //!
-//! This crate does no I/O and uses no clock, threads or randomness.
+//! This crate does no I/O and uses no clock, environment, threads or randomness.
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
@@ -33,7 +33,7 @@ mod reduction;
 mod rule;
 mod scheme;
 
-pub use batch::{KeyBuffer, Keys};
+pub use batch::{Backend, KeyBuffer, Keys};
 pub use clients::{Client, ClientKind, Evidence, JavaFix};
 pub use count::PartitionCount;
 pub use error::Error;

@@ -8,12 +8,12 @@ mod simd;
 #[cfg(test)]
 mod tests;
 
+pub use backend::Backend;
 pub use buffer::KeyBuffer;
 pub use keys::Keys;
 
 use crate::hash::{Digest, HashFunction, fnv1a, murmur2};
 use crate::{Error, PartitionCount, Reduction, Rule, Scheme, UNKEYED};
-use backend::Backend;
 
 impl Rule {
     /// Writes each key's partition, or [`UNKEYED`], to `out`, which must have one slot a key.
@@ -23,10 +23,11 @@ impl Rule {
         partitions: PartitionCount,
         out: &mut [i32],
     ) -> Result<(), Error> {
-        self.partition_many_on(Backend::chosen()?, keys, partitions, out)
+        self.partition_many_on(Backend::fastest(), keys, partitions, out)
     }
 
-    fn partition_many_on(
+    /// As [`partition_many`](Self::partition_many), on a given back end.
+    pub fn partition_many_on(
         self,
         backend: Backend,
         keys: &Keys<'_>,
@@ -72,7 +73,7 @@ impl Scheme {
 
     /// Each key's hash, for reducing at several counts. A null key is hashed as empty.
     pub fn hash_many(self, keys: &Keys<'_>) -> Result<Vec<Digest>, Error> {
-        self.hash_many_on(Backend::chosen()?, keys)
+        self.hash_many_on(Backend::fastest(), keys)
     }
 
     fn hash_many_on(self, backend: Backend, keys: &Keys<'_>) -> Result<Vec<Digest>, Error> {

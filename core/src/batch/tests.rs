@@ -26,7 +26,7 @@ const COUNTS: [i64; 12] = [
 ];
 
 fn backends() -> impl Iterator<Item = (&'static str, Backend)> {
-    let named = |name| Some((name, Backend::choose(name).ok()?));
+    let named = |name| Some((name, Backend::from_name(name).ok()?));
     Backend::NAMES.into_iter().filter_map(named)
 }
 
@@ -122,7 +122,7 @@ fn assert_kernels_agree(keys: &[Option<Vec<u8>>], n: i64) {
 fn reports_the_back_ends_that_this_cpu_cannot_run() {
     let missing: Vec<_> = Backend::NAMES
         .into_iter()
-        .filter(|n| Backend::choose(n).is_err())
+        .filter(|n| Backend::from_name(n).is_err())
         .collect();
     let ran: Vec<_> = backends().map(|(name, _)| name).collect();
     // Written directly, because the harness hides what `eprintln!` prints.
@@ -133,10 +133,10 @@ fn reports_the_back_ends_that_this_cpu_cannot_run() {
     .unwrap();
     assert!(ran.contains(&"scalar"));
     assert!(
-        Backend::choose("neon")
+        Backend::from_name("neon")
             .unwrap_err()
             .to_string()
-            .contains("KPART_BACKEND")
+            .contains("this CPU runs")
     );
 }
 

@@ -1,25 +1,30 @@
-//! Consuming in parallel without losing each key's order.
+//! Consuming in parallel without losing each key's order. `docs/scheduler.md` explains the design.
 
 mod checkpoint;
-mod messages;
+mod cluster;
+mod context;
+mod error;
+mod notice;
 mod options;
-mod queues;
+mod partition;
+mod protocol;
 mod resequencer;
 mod scheduler;
 mod settings;
 mod stats;
+mod work;
 
-pub use messages::{Action, ActionKind, CommitResult, Job, JobKind, Outcome, Record, Source};
+pub use error::{Error, ErrorKind};
+pub use notice::{Notice, NoticeKind};
 pub use options::{HeaderFormat, Options};
+pub use protocol::{
+    Client, ClientError, Edge, Event, Job, JobKind, Outcome, PartitionOffset, Poll, Record,
+    Request, Role, value_digest,
+};
 pub use resequencer::{Arrival, Output, OutputKind, Resequencer};
-pub use scheduler::Scheduler;
-pub use settings::{Role, check_partition_counts, check_setting, librdkafka_settings};
+pub use scheduler::{Intake, Scheduler};
+pub use settings::Config;
 pub use stats::{Disorder, KeyStats, OrderStats, PartitionStats, Stats};
-
-/// A refused option, setting or call. The message names the cause.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
 
 /// An offset, time or sequence number that is not known.
 const UNKNOWN: i64 = -1;
@@ -33,3 +38,21 @@ fn later(current: i64, reported: i64) -> i64 {
 fn bounded_size(size: usize) -> u64 {
     (size as u64).min(u32::MAX.into())
 }
+
+/// Declares an enum whose variants have stable names, which are the same in every language.
+macro_rules! coded {
+    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident = $code:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+        #[non_exhaustive]
+        pub enum $name { $($(#[$about])* #[serde(rename = $code)] $variant),* }
+
+        impl $name {
+            /// The stable name.
+            pub fn code(self) -> &'static str {
+                match self { $(Self::$variant => $code),* }
+            }
+        }
+    };
+}
+use coded;

@@ -4,11 +4,15 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use super::{Error, UNKNOWN};
+use super::{Error, ErrorKind, UNKNOWN};
 
 const DAY_MS: i64 = 86_400_000;
 /// The least metadata that holds a checkpoint of resequenced records.
 const CHECKPOINT_BYTES: usize = 512;
+
+fn invalid(text: String) -> Error {
+    ErrorKind::InvalidOption.because(text)
+}
 
 /// An option's value, which can be read from text and written back.
 trait Value: Sized {
@@ -90,7 +94,7 @@ choices! {
         /// Eight bytes, big-endian, as Java's `LongSerializer` writes.
         Int64 = "int64"
     }
-    pub(super) HotKeys { Pause = "pause", Park = "park" }
+    pub(super) HotKeys { ParkIfPossible = "auto", Park = "park", Pause = "pause" }
     pub(super) Order { None = "none", Timestamp = "timestamp", Sequence = "sequence" }
     pub(super) UnknownKeys { Wait = "wait", Lookup = "lookup", Adopt = "adopt" }
     pub(super) Late { Flag = "flag", Divert = "divert", Fail = "fail" }
@@ -130,12 +134,12 @@ macro_rules! options {
         impl Options {
             /// Sets an option from text.
             pub fn set(&mut self, name: &str, value: &str) -> Result<(), Error> {
-                let refuse = |wanted| Error(format!("{name} must be {wanted}, not {value:?}"));
+                let refuse = |wanted| invalid(format!("{name} must be {wanted}, not {value:?}"));
                 match name {
                     $(stringify!($name) => self.$name = Value::read(value, $allowed).map_err(refuse)?,)*
                     _ => {
                         let known = [$(stringify!($name)),*].join(", ");
-                        return Err(Error(format!("unknown option {name:?}; the options are {known}")));
+                        return Err(invalid(format!("unknown option {name:?}; the options are {known}")));
                     }
                 }
                 Ok(())
@@ -156,17 +160,19 @@ options! {
     pub(super) workers: usize = 16, 1..=100_000;
     pub(super) max_buffered: usize = 10_000, 1..=100_000_000;
     pub(super) max_buffered_bytes: u64 = 64 << 20, 1..=1 << 50;
-    pub(super) hot_keys: HotKeys = HotKeys::Pause, ();
+    pub(super) hot_keys: HotKeys = HotKeys::ParkIfPossible, ();
     pub(super) max_per_key: usize = 0, 0..=100_000_000;
     pub(super) retry_backoff_ms: i64 = 100, 0..=DAY_MS;
     pub(super) retry_backoff_max_ms: i64 = 30_000, 0..=DAY_MS;
     pub(super) dead_letter_after: u32 = 0, 0..=u32::MAX;
     pub(super) commit_interval_ms: i64 = 1000, 1..=DAY_MS;
-    pub(super) drain_timeout_ms: i64 = 10_000, 0..=DAY_MS;
+    pub(super) drain_timeout_ms: i64 = DAY_MS, 0..=DAY_MS;
     pub(super) stuck_after_ms: i64 = 60_000, 1..=DAY_MS;
     pub(super) metadata_bytes: usize = 4096, 0..=32_767;
     pub(super) order: Order = Order::None, ();
-    /// How to read the header that holds a record's sequence number or timestamp.
+    /// The header that holds a record's sequence number or timestamp. Empty if none does.
+    pub header: String = String::new(), ();
+    /// How to read that header.
     pub header_format: HeaderFormat = HeaderFormat::Decimal, ();
     pub(super) max_disorder_ms: i64 = 20, 0..=DAY_MS;
     pub(super) max_future_ms: i64 = 1000, 0..=DAY_MS;
@@ -178,7 +184,6 @@ options! {
     pub(super) duplicates: Duplicates = Duplicates::Drop, ();
     pub(super) clusters: usize = 1, 1..=16;
     pub(super) cluster_down: ClusterDown = ClusterDown::Wait, ();
-    pub(super) identity: String = String::new(), ();
 }
 
 impl Options {
@@ -192,9 +197,13 @@ impl Options {
         self.clusters
     }
 
-    /// Whether hot keys are parked, for which the driver needs a re-reader.
-    pub fn parks(&self) -> bool {
-        self.hot_keys == HotKeys::Park
+    /// Whether records need their [`digest`](super::Record::digest).
+    pub fn needs_digests(&self) -> bool {
+        self.order == Order::Sequence
+    }
+
+    pub(super) fn parks(&self) -> bool {
+        self.hot_keys != HotKeys::Pause && !self.merges()
     }
 
     /// Whether a key's records are handled in another order than one log's offsets give.
@@ -208,7 +217,7 @@ impl Options {
             || bytes.saturating_mul(whole) >= self.max_buffered_bytes * part
     }
 
-    /// A source that runs ahead is paused once this fraction of the budget is held: one in so many.
+    /// A source that runs ahead is paused once this fraction of the room is held: one in so many.
     pub(super) fn ahead_share(&self) -> u64 {
         match self.order {
             // The missing number may be in any source, so each must have room left for another turn.
@@ -218,7 +227,7 @@ impl Options {
     }
 
     pub(super) fn check_combination(&self) -> Result<(), Error> {
-        let cause = if self.merges() && self.parks() {
+        let cause = if self.merges() && self.hot_keys == HotKeys::Park {
             "hot_keys=park needs one cluster and no resequencing, because a parked key is re-read \
              in one log's order"
                 .to_owned()
@@ -232,6 +241,6 @@ impl Options {
         } else {
             return Ok(());
         };
-        Err(Error(cause))
+        Err(invalid(cause))
     }
 }

@@ -1,17 +1,20 @@
-//! Client settings that the guarantee needs, and those that would break it.
+//! The user's client configuration: what it means to the scheduler, and what must be laid over it.
 
-use super::Error;
-use super::options::{Options, Order};
+use super::options::Options;
+use super::{Edge, Error, ErrorKind, Role};
 
-/// What a driver uses a Kafka client for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// The group member in the home cluster.
-    Home,
-    /// The reader of another cluster, which follows the home group's assignment.
-    Follower,
-    /// The reader of parked keys' records.
-    Rereader,
+/// One cluster's client settings, under librdkafka's names.
+pub type Config = Vec<(String, String)>;
+
+/// librdkafka's default wait, which brokers before 3.8 also allow a read from tiered storage.
+const PATIENT_FETCH_MS: u64 = 500;
+/// The time that a revoke keeps for its last commit.
+const COMMIT_MARGIN_MS: i64 = 1000;
+
+pub(super) struct Settings {
+    given: Config,
+    /// Where a group with no offsets starts. `None` makes that an error.
+    pub reset: Option<Edge>,
 }
 
 /// Why a switch must stay off, if it must.
@@ -30,82 +33,145 @@ fn harm(name: &str) -> Option<&'static str> {
     })
 }
 
-/// Refuses a librdkafka, confluent-kafka-go or kafkajs setting that would break the guarantee.
-pub fn check_setting(name: &str, value: &str) -> Result<(), Error> {
-    let off = ["false", "f", "0"]
-        .iter()
-        .any(|off| value.trim().eq_ignore_ascii_case(off));
-    match harm(name) {
-        Some(harm) if !off => Err(Error(format!(
-            "{name}={value} is refused: {harm}. Leave it unset"
-        ))),
-        _ => Ok(()),
+impl Settings {
+    /// Refuses a configuration that would break the guarantee.
+    pub fn new(given: Config) -> Result<Self, Error> {
+        let refuse = |text: String| Err(ErrorKind::UnsafeSetting.because(text));
+        for (name, value) in &given {
+            let off = ["false", "f", "0"].contains(&value.trim().to_lowercase().as_str());
+            if let Some(harm) = harm(name).filter(|_| !off) {
+                return refuse(format!("{name}={value} is refused: {harm}. Leave it unset"));
+            }
+        }
+        let mut settings = Self { given, reset: None };
+        if settings.get("group.id").is_none() {
+            return refuse(
+                "group.id is missing: every cluster needs one, to store its offsets".into(),
+            );
+        }
+        // Without any, librdkafka waits for good and reports nothing.
+        if settings.servers().is_empty() {
+            return refuse("bootstrap.servers is missing".into());
+        }
+        let reset = settings.get("auto.offset.reset").unwrap_or("latest");
+        settings.reset = match reset.to_lowercase().as_str() {
+            "smallest" | "earliest" | "beginning" => Some(Edge::Start),
+            "largest" | "latest" | "end" => Some(Edge::End),
+            "error" => None,
+            _ => {
+                let wanted = "auto.offset.reset must be earliest, latest or error";
+                return refuse(format!("{wanted}, not {reset:?}"));
+            }
+        };
+        Ok(settings)
+    }
+
+    fn get(&self, wanted: &str) -> Option<&str> {
+        // librdkafka also takes a topic's settings with this prefix.
+        let is_wanted = |name: &str| name == wanted || name.strip_prefix("topic.") == Some(wanted);
+        let mut given = self.given.iter().rev();
+        let (_, value) = given.find(|(name, value)| is_wanted(name) && !value.is_empty())?;
+        Some(value.trim())
+    }
+
+    pub fn servers(&self) -> &str {
+        let servers = self.get("bootstrap.servers");
+        servers.or(self.get("metadata.broker.list")).unwrap_or("")
+    }
+
+    pub fn committed_only(&self) -> bool {
+        self.get("isolation.level")
+            .is_none_or(|level| !level.eq_ignore_ascii_case("read_uncommitted"))
+    }
+
+    /// How long handlers may take in a rebalance. A member hears of one up to a heartbeat after it began.
+    pub fn drain_ms(&self) -> i64 {
+        let millis = |name, default| {
+            let given = self.get(name).and_then(|text| text.parse::<u32>().ok());
+            given.map_or(default, i64::from)
+        };
+        let group_waits = millis("max.poll.interval.ms", 300_000);
+        let margin = millis("heartbeat.interval.ms", 5000) + COMMIT_MARGIN_MS;
+        group_waits - margin.min(group_waits / 2)
+    }
+
+    /// Whether the scheduler chooses how long a fetch waits.
+    pub fn leaves_fetch_wait(&self) -> bool {
+        self.get("fetch.wait.max.ms").is_none()
+    }
+
+    /// The settings to lay over the user's. A `patient` reader's fetches wait long.
+    pub fn overlay(&self, options: &Options, role: Role, patient: bool) -> Config {
+        let mut fixed = vec![
+            ("enable.auto.commit", "false"),
+            ("enable.auto.offset.store", "false"),
+        ];
+        let mut defaults = Vec::new();
+        if matches!(role, Role::Rereader | Role::Probe) {
+            fixed.push(("statistics.interval.ms", "0"));
+        }
+        match role {
+            Role::App => {}
+            // It reads nothing, but must notice new partitions sooner than the default five minutes.
+            Role::Group => defaults.push(("topic.metadata.refresh.interval.ms", 10_000)),
+            Role::Probe => {
+                // The other clients log the same connection errors.
+                fixed.push(("log_level", "0"));
+                // As an admin client, it would otherwise create a topic by asking for it.
+                if self.get("allow.auto.create.topics").is_none() {
+                    fixed.push(("allow.auto.create.topics", "false"));
+                }
+            }
+            Role::Reader | Role::Rereader => {
+                // Where to go on after records were deleted is the scheduler's decision.
+                fixed.push(("auto.offset.reset", "error"));
+                // That event steps over a trailing transaction marker.
+                fixed.push(("enable.partition.eof", "true"));
+                defaults = fetch_defaults(options, role, patient);
+            }
+        }
+        defaults.retain(|(name, _)| match *name {
+            "max.partition.fetch.bytes" if self.get("fetch.message.max.bytes").is_some() => false,
+            name => self.get(name).is_none(),
+        });
+        let fixed = fixed.into_iter().map(|(name, to)| (name, to.to_owned()));
+        let defaults = defaults.iter().map(|(name, to)| (*name, to.to_string()));
+        let all = fixed.chain(defaults);
+        all.map(|(name, to)| (name.to_owned(), to)).collect()
     }
 }
 
-/// Checks the user's librdkafka configuration, and returns the settings to lay over it.
-pub fn librdkafka_settings(
-    options: &Options,
-    role: Role,
-    config: &[(&str, &str)],
-) -> Result<Vec<(String, String)>, Error> {
-    for (name, value) in config {
-        check_setting(name, value)?;
-    }
-    let given = |wanted: &str| {
-        config
-            .iter()
-            .any(|(name, value)| *name == wanted && !value.is_empty())
-    };
-    if !given("group.id") {
-        return Err(Error(
-            "group.id is missing: every cluster needs one, to store its offsets".to_owned(),
-        ));
-    }
-    // Without any, librdkafka waits for good and reports nothing.
-    if !given("bootstrap.servers") && !given("metadata.broker.list") {
-        return Err(Error("bootstrap.servers is missing".to_owned()));
-    }
-    let mut settings = vec![
-        ("enable.auto.commit", "false"),
-        ("enable.auto.offset.store", "false"),
-        // The end-of-partition event steps over a trailing transaction marker, and shows that a source is idle.
-        ("enable.partition.eof", "true"),
-    ];
-    if role == Role::Rereader {
-        // Jumping over deleted records would lose a parked key's backlog unseen.
-        settings.push(("auto.offset.reset", "error"));
-        // It reads a little at a time, so a deep prefetch would only bring the parked backlog into memory.
-        // The limit in bytes counts only values.
-        settings.push(("queued.max.messages.kbytes", "1024"));
-        settings.push(("queued.min.messages", "1000"));
-    }
-    // With a full prefetch queue, librdkafka by default fetches nothing for a second, which starves the workers.
-    if !given("fetch.queue.backoff.ms") {
-        settings.push(("fetch.queue.backoff.ms", "10"));
-    }
-    // That event, a resume and a seek all wait for the fetch in flight, by default for 500 ms.
-    if !given("fetch.wait.max.ms") {
-        let prompt = role == Role::Rereader || options.order == Order::Timestamp;
-        settings.push(("fetch.wait.max.ms", if prompt { "10" } else { "100" }));
-    }
-    Ok(settings
-        .into_iter()
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .collect())
-}
-
-/// Refuses a topic whose partition counts differ between clusters. A negative count is unknown.
-pub fn check_partition_counts(topic: &str, counts: &[i32]) -> Result<(), Error> {
-    let mut known = counts.iter().enumerate().filter(|(_, count)| **count >= 0);
-    let Some((first, expected)) = known.next() else {
-        return Ok(());
-    };
-    match known.find(|(_, count)| *count != expected) {
-        Some((other, count)) => Err(Error(format!(
-            "partition counts differ: topic {topic:?} has {expected} partitions in cluster {first} and \
-             {count} in cluster {other}, so one key's records would reach different consumers"
-        ))),
-        None => Ok(()),
-    }
+fn fetch_defaults(options: &Options, role: Role, patient: bool) -> Vec<(&'static str, u64)> {
+    // The re-reader takes a little at a time, so a deep prefetch would only bring the backlog into memory.
+    let part = if role == Role::Rereader { 8 } else { 1 };
+    let (records, bytes) = (options.max_buffered as u64, options.max_buffered_bytes);
+    let prompt = role == Role::Rereader || options.merges() || records < 1000;
+    vec![
+        // A quiet partition's record waits behind all that was fetched before it.
+        (
+            "queued.min.messages",
+            (records / part).clamp(100, 10_000_000),
+        ),
+        // librdkafka lowers fetch.max.bytes to this by itself.
+        (
+            "queued.max.messages.kbytes",
+            (bytes / part / 4096).clamp(256, 2_097_151),
+        ),
+        // It counts compressed bytes, and a fetch is unpacked all at once.
+        (
+            "max.partition.fetch.bytes",
+            (bytes / 256).min(records * 32).clamp(16 << 10, 1 << 20),
+        ),
+        // With a full prefetch queue, librdkafka by default fetches nothing for a second.
+        ("fetch.queue.backoff.ms", 10),
+        // A partition that starts or resumes waits for the fetch in flight.
+        (
+            "fetch.wait.max.ms",
+            match (patient, prompt) {
+                (true, _) => PATIENT_FETCH_MS,
+                (false, true) => 10,
+                (false, false) => 100,
+            },
+        ),
+    ]
 }

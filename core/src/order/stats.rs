@@ -33,6 +33,8 @@ pub struct Stats {
     pub skipped: u64,
     /// Records of parked keys that were taken from the re-reader.
     pub reread: u64,
+    /// At most this many records were deleted by the broker before they were handled.
+    pub deleted: u64,
     /// Commits that were stored.
     pub commits: u64,
     /// Commits that failed.
@@ -67,6 +69,8 @@ pub struct PartitionStats {
     pub buffered: usize,
     /// Whether the scheduler has paused it.
     pub paused: bool,
+    /// Whether its leader answers.
+    pub available: bool,
 }
 
 /// A hot or stuck key.
@@ -100,7 +104,7 @@ pub struct OrderStats {
     pub held: usize,
     /// Records that could not be put in their place, including `future` and `unreadable` ones.
     pub late: u64,
-    /// Records whose sequence number had been seen.
+    /// Records that were known to be repeats.
     pub duplicates: u64,
     /// Gaps that were given up.
     pub gaps: u64,

@@ -2,107 +2,131 @@
 
 use std::collections::BTreeSet;
 
-use kpart::order::{ActionKind, CommitResult, Outcome, Record, Scheduler, Source};
+use kpart::order::{Client, Event, Outcome, PartitionOffset, Record, Request, Role, Scheduler};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 
-use crate::rig::{START, options};
+use crate::world::kafka::{TOPIC, error};
+use crate::world::{Random, START, config, options};
 
-const MODES: [&[(&str, &str)]; 5] = [
-    &[],
-    &[("hot_keys", "park"), ("max_per_key", "2")],
-    &[("clusters", "2")],
-    &[
-        ("order", "timestamp"),
-        ("clusters", "2"),
-        ("cluster_down", "continue"),
-    ],
-    &[
-        ("order", "sequence"),
-        ("unknown_keys", "lookup"),
-        ("max_idle_keys", "2"),
-    ],
+const MODES: [(usize, &[(&str, &str)]); 5] = [
+    (1, &[("hot_keys", "pause")]),
+    (1, &[("max_per_key", "2")]),
+    (2, &[]),
+    (2, &[("order", "timestamp"), ("cluster_down", "continue")]),
+    (
+        1,
+        &[
+            ("order", "sequence"),
+            ("unknown_keys", "lookup"),
+            ("max_idle_keys", "2"),
+        ],
+    ),
 ];
 
 struct Caller {
     scheduler: Scheduler,
-    random: ChaCha8Rng,
+    random: Random,
     now: i64,
     next_offset: i64,
-    /// The last epoch, commit or lookup that an action named.
-    serial: u64,
     payloads: BTreeSet<u64>,
     running: Vec<u64>,
 }
 
 impl Caller {
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices.choose(&mut self.random).unwrap().clone()
+    }
+
     /// Mostly `usual`, and now and then an extreme.
     fn number(&mut self, usual: i64) -> i64 {
-        let extreme = *[i64::MIN, -1, 0, i64::MAX - 1, i64::MAX]
-            .choose(&mut self.random)
-            .unwrap();
-        if self.random.random_ratio(1, 60) {
-            extreme
-        } else {
-            usual
+        match self.random.random_ratio(1, 100) {
+            true => self.pick(&[i64::MIN, -1, 0, i64::MAX - 1, i64::MAX]),
+            false => usual,
         }
     }
 
     fn call(&mut self) {
-        self.now += self.random.random_range(-20..100);
-        self.next_offset += self.random.random_range(-1..6);
+        self.now += self.random.random_range(-5..20);
+        self.next_offset += self.random.random_range(0..6);
         let (now, offset) = (self.now, self.number(self.next_offset));
-        let source = Source {
-            cluster: self.random.random_range(0..3),
-            topic: 0,
-            partition: self.random.random_range(0..2),
+        let client = Client {
+            role: self.pick(&Role::ALL),
+            cluster: self.pick(&[0, 0, 0, 1, 2]),
         };
-        let key = [self.random.random_range(0..5)];
-        let order = *[now, self.next_offset % 9]
-            .choose(&mut self.random)
-            .unwrap();
+        let (topic, partition) = (
+            self.pick(&[TOPIC, TOPIC, TOPIC, "other"]),
+            self.pick(&[0, 0, 1, -1, 9]),
+        );
+        let partitions = vec![PartitionOffset::new(topic, partition, offset)];
+        let event = match self.random.random_range(0..200) {
+            0..4 => Event::Assigned { partitions },
+            4 => Event::Revoked { partitions },
+            5 => Event::Lost { partitions },
+            6..9 => Event::Reached {
+                topic: topic.to_owned(),
+                partition,
+                offset,
+                at_end: self.random.random(),
+            },
+            9 => Event::Error {
+                error: error(self.pick(&[1, 3, -195])),
+                partition: None,
+            },
+            10 => Event::Answered {
+                id: offset as u64,
+                partitions,
+                error: None,
+            },
+            11..30 => {
+                return self
+                    .running
+                    .extend(self.scheduler.take(now).map(|job| job.id));
+            }
+            30..50 => {
+                let (failed, next) = (Outcome::Failed(""), Outcome::Next(self.number(3)));
+                let outcome = self.pick(&[
+                    Outcome::Done,
+                    failed,
+                    next,
+                    next,
+                    Outcome::DeadLetter,
+                    Outcome::RetryAfter(u32::MAX),
+                ]);
+                return self.complete_one(outcome);
+            }
+            50..120 => return self.serve(client),
+            _ => return self.push(client, partition, offset),
+        };
+        self.scheduler.handle(client, event, now);
+    }
+
+    fn push(&mut self, client: Client, partition: i32, offset: i64) {
+        let client = Client {
+            role: self.pick(&[client.role, Role::Reader]),
+            ..client
+        };
+        let (key, order) = (
+            [self.random.random_range(0..5)],
+            self.pick(&[self.now, self.next_offset % 9]),
+        );
         let record = Record {
-            source,
             offset,
             key: (key[0] > 0).then_some(&key[..]),
             size: self.number(10) as usize,
-            timestamp: self.number(now),
+            timestamp: self.number(START),
+            leader_epoch: self.number(0) as i32,
             order: self.number(order),
-            epoch: self.number(i64::MAX) as u64,
+            digest: self.pick(&[None, Some(1), Some(2)]),
         };
-        let (low, serial) = (self.number(0), self.serial);
-        let scheduler = &mut self.scheduler;
-        match self.random.random_range(0..60) {
-            0..3 => scheduler.assign(0, source.partition, offset, b"kpart1:", &[low], now),
-            3 => scheduler.revoke(0, source.partition, now),
-            4 => scheduler.lose(0, source.partition),
-            5 => scheduler.position(source, offset, true, record.epoch, now),
-            6 => scheduler.drained(source.cluster, record.timestamp),
-            7 => scheduler.bounds(source, low, offset, now),
-            8 => scheduler.cluster_down(source.cluster, now),
-            9 => scheduler.refill_position(source, offset, record.epoch),
-            10..13 => scheduler.expect(serial, record.order, now),
-            13 => scheduler.committed(serial, CommitResult::Stored, now),
-            14 => scheduler.committed(serial, CommitResult::MetadataTooLarge, now),
-            15..18 => self.payloads.extend(scheduler.refill(&record, now)),
-            18..24 => self.running.extend(scheduler.take(now).map(|job| job.id)),
-            24..30 => {
-                let outcomes = [
-                    Outcome::Done,
-                    Outcome::Failed,
-                    Outcome::DeadLetter,
-                    Outcome::RetryAfter(u32::MAX),
-                ];
-                let outcome = *outcomes.choose(&mut self.random).unwrap();
-                self.complete_one(outcome);
-            }
-            30..36 => self.serve(),
-            _ => self.payloads.extend(scheduler.push(&record, now)),
-        }
+        let id = self
+            .scheduler
+            .intake(client, TOPIC, partition, self.now)
+            .push(&record);
+        self.payloads.extend(id);
     }
 
-    fn complete_one(&mut self, outcome: Outcome) {
+    fn complete_one(&mut self, outcome: Outcome<'_>) {
         if let Some(id) = self.running.pop()
             && self.scheduler.complete(id, outcome, self.now).unwrap()
         {
@@ -110,41 +134,84 @@ impl Caller {
         }
     }
 
-    fn serve(&mut self) {
-        while let Some(action) = self.scheduler.next_action(self.now) {
-            match action.kind {
-                ActionKind::Release => assert!(self.payloads.remove(&action.id)),
-                _ => self.serial = self.serial.max(action.id),
-            }
+    fn serve(&mut self, client: Client) {
+        while let Some(request) = self.scheduler.next_request(client, self.now) {
+            let error = self
+                .random
+                .random_ratio(1, 30)
+                .then(|| error(self.pick(&[3, 12, -185])));
+            let answer = match request {
+                Request::Release { records } => {
+                    records
+                        .iter()
+                        .for_each(|id| assert!(self.payloads.remove(id)));
+                    continue;
+                }
+                Request::Describe { id, .. } => {
+                    let topic_id = self.pick(&[None, Some("a".to_owned())]);
+                    Event::Described {
+                        id,
+                        leaders: vec![0, self.number(1) as i32],
+                        topic_id,
+                        error,
+                    }
+                }
+                Request::FetchCommits {
+                    id, mut partitions, ..
+                }
+                | Request::ListOffsets {
+                    id, mut partitions, ..
+                }
+                | Request::Commit { id, mut partitions } => {
+                    partitions
+                        .iter_mut()
+                        .for_each(|each| each.offset = self.number(0));
+                    Event::Answered {
+                        id,
+                        partitions,
+                        error,
+                    }
+                }
+                _ => continue,
+            };
+            self.scheduler.handle(client, answer, self.now);
         }
-        assert_eq!(self.scheduler.stats(self.now).buffered, self.payloads.len());
-        assert!(self.scheduler.deadline() >= self.now);
-        assert!(self.scheduler.room(0).max(self.scheduler.reread_room()) <= 20);
+        if client == Client::APP {
+            assert_eq!(self.scheduler.stats(self.now).buffered, self.payloads.len());
+        }
+        assert!(
+            self.scheduler.next_poll(client, self.now).wait_ms > 0 && self.payloads.len() <= 40
+        );
     }
 }
 
 #[test]
 fn every_payload_is_released_exactly_once() {
-    for (seed, mode) in (0..400).zip(MODES.iter().cycle()) {
+    let mut received = 0;
+    for (seed, (clusters, mode)) in (0..400).zip(MODES.iter().cycle()) {
+        let options = options(&[&[("max_buffered", "20")], *mode].concat());
         let mut caller = Caller {
-            scheduler: Scheduler::new(options(&[&[("max_buffered", "20")], *mode].concat()))
+            scheduler: Scheduler::new(options, &[TOPIC.to_owned()], vec![config(&[]); *clusters])
                 .unwrap(),
-            random: ChaCha8Rng::seed_from_u64(seed),
+            random: Random::seed_from_u64(seed),
             now: START,
             next_offset: 0,
-            serial: 0,
             payloads: BTreeSet::new(),
             running: Vec::new(),
         };
-        (0..1000).for_each(|_| caller.call());
-        caller.scheduler.shutdown(caller.now);
+        (0..3000).for_each(|_| caller.call());
+        caller
+            .scheduler
+            .handle(Client::APP, Event::Stop, caller.now);
         while !caller.running.is_empty() {
             caller.complete_one(Outcome::Done);
         }
         for _ in 0..2 {
             caller.now += 60_000;
-            caller.serve();
+            caller.serve(Client::APP);
         }
         assert_eq!(caller.payloads, BTreeSet::new(), "seed {seed}");
+        received += caller.scheduler.stats(0).received;
     }
+    assert!(received > 4000, "only {received} records got in");
 }

@@ -1,10 +1,13 @@
 //! The scheduler and the resequencer, in virtual time.
 
 mod any_calls;
-mod behaviour;
-mod clusters;
-mod faults;
+mod brokers;
+mod commits;
+mod fairness;
+mod jobs;
+mod logs;
 mod resequencer;
-mod rig;
+mod resequencing;
 mod settings;
 mod simulation;
+mod world;

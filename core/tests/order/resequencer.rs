@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::rig::{START, options};
+use crate::world::{START, options};
 
 /// A resequencer whose records have their number or stamp as their id.
 struct Stream {

@@ -1,11 +1,18 @@
 //! Options and client settings that are refused, and why.
 
 use kpart::order::{
-    Error, HeaderFormat, Options, Resequencer, Role, Scheduler, check_partition_counts,
-    check_setting, librdkafka_settings,
+    Client, Error, ErrorKind, HeaderFormat, Options, Request, Resequencer, Role, Scheduler,
 };
 
-use crate::rig::options;
+use crate::world::{Settings, World, config, options};
+
+fn new(settings: Settings<'_>, given: Settings<'_>, clusters: usize) -> Result<Scheduler, Error> {
+    Scheduler::new(
+        options(settings),
+        &["t".to_owned()],
+        vec![config(given); clusters],
+    )
+}
 
 #[track_caller]
 fn refused<T>(result: Result<T, Error>, cause: &str) {
@@ -21,7 +28,7 @@ fn bad_options_name_the_cause() {
         "workers must be a whole number from 1",
     );
     refused(options.set("workers", "1.5"), "not \"1.5\"");
-    refused(options.set("hot_keys", "skip"), "one of pause, park");
+    refused(options.set("hot_keys", "skip"), "one of auto, park, pause");
     refused(options.set("threads", "4"), "the options are workers");
     refused(
         Resequencer::new(options),
@@ -31,18 +38,23 @@ fn bad_options_name_the_cause() {
 
 #[test]
 fn options_that_do_not_go_together_are_refused() {
-    let new = |settings: &[_]| Scheduler::new(options(settings));
+    let parking = ("hot_keys", "park");
     refused(
-        new(&[("hot_keys", "park"), ("order", "sequence")]),
+        new(&[parking, ("order", "sequence")], &[], 1),
         "needs one cluster and no resequencing",
     );
     refused(
-        new(&[("clusters", "2"), ("metadata_bytes", "0")]),
+        new(&[("metadata_bytes", "0")], &[], 2),
         "metadata_bytes must be at least",
     );
     refused(
-        new(&[("hot_keys", "park"), ("max_per_key", "10000")]),
+        new(&[("max_per_key", "10000")], &[], 1),
         "below max_buffered",
+    );
+    refused(new(&[], &[], 0), "clusters must be");
+    refused(
+        Scheduler::new(Options::default(), &[], vec![config(&[])]),
+        "one or more names",
     );
 }
 
@@ -54,49 +66,63 @@ fn settings_that_would_lose_records_are_refused() {
         "enable.auto.offset.store",
         "autoCommit",
     ] {
-        refused(check_setting(name, "True"), "a crash then loses them");
-        assert_eq!(check_setting(name, "False"), Ok(()));
+        assert_eq!(
+            new(&[], &[(name, "True")], 1).err().unwrap().kind,
+            ErrorKind::UnsafeSetting
+        );
+        assert!(new(&[], &[(name, "False")], 1).is_ok());
     }
     refused(
-        librdkafka_settings(&Options::default(), Role::Home, &[]),
-        "group.id is missing",
+        new(&[], &[("auto.offset.reset", "first")], 1),
+        "earliest, latest or error",
     );
+    for (place, name) in [(0, "group.id"), (1, "bootstrap.servers")] {
+        let mut config = config(&[]);
+        config.remove(place);
+        refused(
+            Scheduler::new(Options::default(), &["t".to_owned()], vec![config]),
+            name,
+        );
+    }
 }
 
 #[test]
-fn a_configuration_without_brokers_is_refused() {
-    refused(
-        librdkafka_settings(&Options::default(), Role::Home, &[("group.id", "g")]),
-        "bootstrap.servers is missing",
-    );
-}
-
-#[test]
-fn the_users_tuning_is_kept_and_the_rereader_never_skips() {
-    let config = [
-        ("group.id", "g"),
-        ("bootstrap.servers", "b"),
-        ("fetch.wait.max.ms", "250"),
-    ];
-    let settings = librdkafka_settings(&Options::default(), Role::Rereader, &config).unwrap();
-    let value = |wanted| {
+fn fetches_follow_the_buffer_and_the_users_tuning_is_kept() {
+    let value = |settings, given, wanted: &str| {
+        let reader = Client {
+            role: Role::Reader,
+            cluster: 0,
+        };
+        let Some(Request::Connect { settings }) =
+            new(settings, given, 1).unwrap().next_request(reader, 1)
+        else {
+            panic!("a client connects first");
+        };
         settings
-            .iter()
+            .into_iter()
             .find(|(name, _)| name == wanted)
-            .map(|(_, value)| value.as_str())
+            .map(|(_, value)| value)
     };
-    assert_eq!(value("enable.auto.commit"), Some("false"));
-    assert_eq!(value("auto.offset.reset"), Some("error"));
-    assert_eq!(value("fetch.wait.max.ms"), None);
+    let fetch = "max.partition.fetch.bytes";
+    assert_eq!(value(&[], &[], fetch).unwrap(), "262144");
+    assert_eq!(
+        value(&[("max_buffered_bytes", "8388608")], &[], fetch).unwrap(),
+        "32768"
+    );
+    assert_eq!(value(&[], &[("fetch.message.max.bytes", "9")], fetch), None);
+    assert_eq!(
+        value(&[], &[("auto.offset.reset", "latest")], "auto.offset.reset").unwrap(),
+        "error"
+    );
 }
 
 #[test]
-fn partition_counts_must_agree_where_they_are_known() {
-    assert_eq!(check_partition_counts("t", &[6, -1, 6]), Ok(()));
-    refused(
-        check_partition_counts("t", &[-1, 6, 8]),
-        "6 partitions in cluster 1 and 8 in cluster 2",
-    );
+fn a_topics_setting_may_have_its_prefix() {
+    let mut world = World::new(1, &[]);
+    world.config = config(&[("topic.auto.offset.reset", "smallest")]);
+    world.write(0, [1]);
+    world.start();
+    world.finish(200, 0..1);
 }
 
 #[test]

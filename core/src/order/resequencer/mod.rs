@@ -1,15 +1,18 @@
 //! Restores the order of records that several producers or clusters delivered out of order.
 
+mod numbering;
 mod sequence;
 mod timestamp;
 
 use std::collections::VecDeque;
 
+use self::numbering::Item;
 use self::sequence::BySequence;
 use self::timestamp::ByTimestamp;
+use super::checkpoint::Standing;
 use super::options::{ClusterDown, Duplicates, Order};
 use super::stats::Tally;
-use super::{Error, Options, OrderStats, UNKNOWN, bounded_size, later};
+use super::{Error, ErrorKind, Options, OrderStats, UNKNOWN, bounded_size, later};
 
 /// A record as the resequencer sees it.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +38,7 @@ pub enum OutputKind {
     InOrder,
     /// The record `id` could not be put in its place.
     Late,
-    /// The record `id` repeats a sequence number.
+    /// The record `id` repeats a recent sequence number.
     Duplicate,
     /// The numbers `from..to` of `key` were given up.
     Gap,
@@ -188,7 +191,8 @@ impl Resequencer {
     /// Refuses options whose `order` is not set.
     pub fn new(options: Options) -> Result<Self, Error> {
         Self::resuming(&options, UNKNOWN).ok_or_else(|| {
-            Error("a resequencer needs order=timestamp or order=sequence".to_owned())
+            ErrorKind::InvalidOption
+                .because("a resequencer needs order=timestamp or order=sequence")
         })
     }
 
@@ -196,12 +200,14 @@ impl Resequencer {
     pub fn push(&mut self, arrival: &Arrival<'_>, now: i64) -> Result<(), Error> {
         let sources = self.stage.sources.len();
         if arrival.source as usize >= sources {
-            return Err(Error(format!(
+            return Err(ErrorKind::InvalidOption.because(format!(
                 "source {} does not exist: the option clusters is {sources}",
                 arrival.source
             )));
         }
-        self.accept(arrival, now);
+        // It sees no values, so it takes a number that it remembers for the same record.
+        self.accept(arrival, Some(0), Standing::New, now);
+        self.forget_idle_keys(self.stage.options.max_idle_keys, |_| false);
         Ok(())
     }
 
@@ -312,8 +318,14 @@ impl Resequencer {
         Some(Self { stage, method })
     }
 
-    /// `push` for a source that is known to exist.
-    pub(super) fn accept(&mut self, arrival: &Arrival<'_>, now: i64) {
+    /// `push` for a source that is known to exist, with the value's digest and what a checkpoint said.
+    pub(super) fn accept(
+        &mut self,
+        arrival: &Arrival<'_>,
+        digest: Option<u64>,
+        standing: Standing,
+        now: i64,
+    ) {
         let stage = &mut self.stage;
         stage.now = later(stage.now, now);
         let source = arrival.source as usize;
@@ -324,23 +336,28 @@ impl Resequencer {
             stamp: UNKNOWN,
             since: stage.now,
         };
+        let order = u64::try_from(arrival.order).ok();
+        let placeable = order.filter(|_| standing != Standing::Late);
         match (&mut self.method, arrival.key) {
             (Method::Sequence(_), None) => stage.emit(OutputKind::InOrder, arrival.id),
-            _ if arrival.order < 0 => {
-                stage.tally.counts.unreadable += 1;
-                stage.emit(OutputKind::Late, arrival.id);
-            }
-            (Method::Timestamp(method), _) => method.push(
-                stage,
-                Held {
-                    stamp: arrival.order,
-                    ..record
-                },
-            ),
             (Method::Sequence(method), Some(key)) => {
+                stage.tally.counts.unreadable += u64::from(order.is_none());
                 let stamp = arrival.timestamp.min(stage.now);
                 stage.sources[source].reach = stage.sources[source].reach.max(stamp);
-                method.push(stage, key, arrival.order, Held { stamp, ..record });
+                let item = Item::new(Held { stamp, ..record }, placeable, digest);
+                method.push(stage, key, item);
+            }
+            (Method::Timestamp(method), _) if placeable.is_some() => {
+                let stamp = arrival.order;
+                method.push(
+                    stage,
+                    Held { stamp, ..record },
+                    standing == Standing::Pending,
+                );
+            }
+            (Method::Timestamp(_), _) => {
+                stage.tally.counts.unreadable += u64::from(order.is_none());
+                stage.emit(OutputKind::Late, arrival.id);
             }
         }
         stage.sources[source].quiet = false;
@@ -397,21 +414,39 @@ impl Resequencer {
         others.any(|(_, other)| is_behind(other) && !self.stage.has_passed(other, &front))
     }
 
+    /// If the first wait depends on a source, the time from which its being idle would end that.
+    pub(super) fn awaits(&self, source: usize) -> Option<i64> {
+        let front = self.front()?;
+        let has_passed = self.stage.has_passed(&self.stage.sources[source], &front);
+        (!has_passed).then(|| front.since + self.stage.patience())
+    }
+
+    /// `set_down`, for a caller that does not know whether it is news.
+    pub(super) fn note_down(&mut self, source: usize, down: bool) {
+        if self.stage.sources[source].down != down {
+            self.set_down(source as u32, down);
+        }
+    }
+
     pub(super) fn held(&self) -> usize {
         self.stage.held
     }
 
-    pub(super) fn held_ids(&self) -> Vec<u64> {
+    /// Each held record's id, and whether `released` alone shows that it is unfinished.
+    pub(super) fn held_ids(&self) -> Vec<(u64, bool)> {
         match &self.method {
-            Method::Timestamp(method) => method.held().map(|held| held.id).collect(),
-            Method::Sequence(method) => method.held().map(|held| held.id).collect(),
+            Method::Timestamp(method) => {
+                let each = |held: &Held| (held.id, held.stamp > method.released());
+                method.held().map(each).collect()
+            }
+            Method::Sequence(method) => method.held().map(|held| (held.id, false)).collect(),
         }
     }
 
     /// By timestamp, the latest stamp that was released in order. Otherwise -1.
     pub(super) fn released(&self) -> i64 {
         match &self.method {
-            Method::Timestamp(method) => method.released,
+            Method::Timestamp(method) => method.released(),
             Method::Sequence(_) => UNKNOWN,
         }
     }
@@ -420,7 +455,10 @@ impl Resequencer {
         &self.stage.tally
     }
 
-    pub(super) fn limit_idle_keys(&mut self, limit: usize) {
-        self.stage.options.max_idle_keys = limit.max(1);
+    /// Keeps to about `limit` idle keys. A key that `is_busy` has unfinished work, and is not idle.
+    pub(super) fn forget_idle_keys(&mut self, limit: usize, is_busy: impl Fn(&[u8]) -> bool) {
+        if let Method::Sequence(method) = &mut self.method {
+            method.forget_idle_keys(limit.max(1), is_busy);
+        }
     }
 }

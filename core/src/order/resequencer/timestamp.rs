@@ -4,31 +4,39 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::{Held, OutputKind, Stage};
+use crate::order::UNKNOWN;
 
 pub(super) struct ByTimestamp {
     /// By stamp, and by arrival among equal stamps. Every stamp here is later than `released`.
     held: BinaryHeap<Reverse<(i64, u64, Held)>>,
     arrivals: u64,
-    pub released: i64,
+    released: i64,
+    /// What had been released before a restart. Only the records that were waiting then may come below it.
+    floor: i64,
 }
 
 impl ByTimestamp {
-    pub fn new(released: i64) -> Self {
+    pub fn new(floor: i64) -> Self {
         Self {
             held: BinaryHeap::new(),
             arrivals: 0,
-            released,
+            released: UNKNOWN,
+            floor,
         }
     }
 
-    pub fn push(&mut self, stage: &mut Stage, record: Held) {
+    pub fn released(&self) -> i64 {
+        self.released.max(self.floor)
+    }
+
+    pub fn push(&mut self, stage: &mut Stage, record: Held, was_waiting: bool) {
         if record.stamp > stage.now + stage.options.max_future_ms {
             stage.tally.counts.future += 1;
             return stage.emit(OutputKind::Late, record.id);
         }
         measure(stage, &record);
         advance(stage, &record);
-        if record.stamp < self.released {
+        if record.stamp < self.released || (record.stamp < self.floor && !was_waiting) {
             stage.emit(OutputKind::Late, record.id);
         } else if record.stamp == self.released {
             stage.emit(OutputKind::InOrder, record.id);

@@ -1,248 +1,374 @@
-//! The state machine behind every ordered consumer. Each file adds one concern's methods to [`Scheduler`].
+//! The state machine behind every ordered consumer. It passes each event to the partition or cluster that it
+//! concerns, and collects what those want done.
 
-mod assignment;
-mod commits;
-mod flow;
-mod intake;
-mod jobs;
-mod parking;
-mod partition;
-mod progress;
+mod answers;
+mod handover;
+mod partitions;
+mod readers;
 mod report;
-mod resequencing;
 
-use std::collections::{BTreeMap, VecDeque};
+use self::handover::Handover;
+use self::partitions::Partitions;
+use super::cluster::{Class, Cluster, Counts, Origin};
+use super::context::Context;
+use super::notice::show_cause;
+use super::partition::{Partition, Phase, Shared};
+use super::settings::{Config, Settings};
+use super::work::{Completion, Jobs, Queues};
+use super::{
+    Client, Error, ErrorKind, Event, Job, NoticeKind, Options, Outcome, Poll, Record, Request,
+    Role, later,
+};
 
-use self::flow::Cluster;
-use self::intake::Recent;
-use self::partition::{Partition, Phase};
-use super::queues::Queues;
-use super::stats::Tally;
-use super::{Action, ActionKind, Error, Options, Source, Stats, later};
+/// How long a client waits before it asks again: when nothing is expected, and when something is.
+const IDLE_MS: i64 = 50;
+const BUSY_MS: i64 = 3;
+/// A process that was not run for this long may have missed anything.
+const FROZEN_MS: i64 = 2000;
+const SWEEP_MS: i64 = 1000;
 
-/// The longest that a driver is told to wait.
-const TICK_MS: i64 = 100;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Life {
-    Running,
-    /// Handlers get until this time.
-    Stopping(i64),
-    Stopped,
+/// Makes every decision of an ordered consumer, with no threads, clock or Kafka client.
+///
+/// A driver runs one loop for each of the [`clients`](Self::clients). It performs what
+/// [`next_request`](Self::next_request) gives, polls as [`next_poll`](Self::next_poll) says, and reports
+/// what happened. Its workers [`take`](Self::take) jobs and [`complete`](Self::complete) them.
+/// `now` is Unix time in milliseconds from a clock that does not jump.
+pub struct Scheduler {
+    shared: Shared,
+    clusters: Vec<Cluster>,
+    partitions: Partitions,
+    counts: Counts,
+    handover: Handover,
+    /// The topics to subscribe to, until that is asked for.
+    subscription: Option<Vec<String>>,
+    /// When the timers last ran, unless something has happened since.
+    ticked_at: Option<i64>,
+    next_sweep: i64,
 }
 
-/// Decides which records run, what to commit and when to pause, with no threads, clock or Kafka client.
-///
-/// A driver reports what happened, runs the jobs that [`take`](Self::take) gives, and performs the actions that
-/// [`next_action`](Self::next_action) gives, in order. `now` is Unix time in milliseconds from a clock that
-/// does not jump. Reports about a partition that is not assigned are ignored.
-pub struct Scheduler {
-    options: Options,
-    now: i64,
-    life: Life,
-    topics: Vec<String>,
-    /// Every partition that was ever assigned. Its place here is its lane in `queues`.
-    partitions: Vec<Partition>,
-    lanes: BTreeMap<(u32, i32), usize>,
-    clusters: Vec<Cluster>,
-    queues: Queues,
-    recent: Recent,
-    actions: VecDeque<Action>,
-    /// The last epoch, commit or lookup number given out.
-    serial: u64,
-    /// The lane and cluster of each commit in flight.
-    commits: BTreeMap<u64, (usize, usize)>,
-    /// The lane and key of each lookup in flight.
-    lookups: BTreeMap<u64, (usize, Vec<u8>)>,
-    /// Records that resequencers hold, and their bytes.
-    held: usize,
-    held_bytes: u64,
-    parked_keys: usize,
-    typical_size: u64,
-    metadata_limit: usize,
-    full_since: Option<i64>,
-    /// Since when every partition has been paused for want of room.
-    throttled_since: Option<i64>,
-    ticked_at: i64,
-    /// Something happened that the next tick may act on.
-    changed: bool,
-    /// A revoke or shutdown can move on, so the driver should not wait.
-    urgent: bool,
-    next_commit: i64,
-    next_sweep: i64,
-    totals: Stats,
-    /// The counters of resequencers whose assignment has ended.
-    past_tally: Tally,
+/// Takes the records that a reader has polled from one partition.
+pub struct Intake<'a> {
+    client: Client,
+    partition: Option<&'a mut Partition>,
+    shared: &'a mut Shared,
+}
+
+impl Intake<'_> {
+    /// Keep the record's payload under the id, which is from 1 to 2^53. Without an id, drop it.
+    pub fn push(&mut self, record: &Record<'_>) -> Option<u64> {
+        let partition = self.partition.as_mut()?;
+        match self.client.role {
+            Role::Reader => partition.push(self.client.cluster as usize, record, self.shared),
+            Role::Rereader => partition.refill(record, self.shared),
+            _ => None,
+        }
+    }
 }
 
 impl Scheduler {
-    /// Refuses options that do not go together.
-    pub fn new(options: Options) -> Result<Self, Error> {
+    /// `configs` has each cluster's client settings, home first. A topic that starts with `^` is a pattern.
+    /// Options and settings that would break the guarantee are refused.
+    pub fn new(
+        mut options: Options,
+        topics: &[String],
+        configs: Vec<Config>,
+    ) -> Result<Self, Error> {
+        if topics.is_empty() || topics.iter().any(String::is_empty) {
+            let text = format!("topics must be one or more names, not {topics:?}");
+            return Err(ErrorKind::InvalidOption.because(text));
+        }
+        options.set("clusters", &configs.len().to_string())?;
         options.check_combination()?;
+        let mut clusters = Vec::new();
+        for (number, config) in configs.into_iter().enumerate() {
+            clusters.push(Cluster::new(number, Settings::new(config)?, topics));
+        }
         Ok(Self {
-            now: 0,
-            life: Life::Running,
-            topics: Vec::new(),
-            partitions: Vec::new(),
-            lanes: BTreeMap::new(),
-            clusters: vec![Cluster::default(); options.clusters],
-            queues: Queues::default(),
-            recent: Recent::default(),
-            actions: VecDeque::new(),
-            serial: 0,
-            commits: BTreeMap::new(),
-            lookups: BTreeMap::new(),
-            held: 0,
-            held_bytes: 0,
-            parked_keys: 0,
-            typical_size: 0,
-            metadata_limit: options.metadata_bytes,
-            full_since: None,
-            throttled_since: None,
-            ticked_at: 0,
-            changed: false,
-            urgent: false,
-            next_commit: 0,
+            handover: Handover::new(&options, &clusters[0].settings),
+            shared: Shared {
+                queues: Queues::new(&options),
+                jobs: Jobs::default(),
+                context: Context::new(options),
+            },
+            clusters,
+            partitions: Partitions::default(),
+            counts: Counts::default(),
+            subscription: Some(topics.to_vec()),
+            ticked_at: None,
             next_sweep: 0,
-            totals: Stats::default(),
-            past_tally: Tally::default(),
-            options,
         })
     }
 
     /// The options that it was made with.
     pub fn options(&self) -> &Options {
-        &self.options
+        &self.shared.context.options
     }
 
-    /// The number of a topic. The same name always gives the same number.
-    pub fn topic(&mut self, name: &str) -> u32 {
-        let known = self.topics.iter().position(|topic| topic == name);
-        known.unwrap_or_else(|| {
-            self.topics.push(name.to_owned());
-            self.topics.len() - 1
-        }) as u32
+    /// The Kafka clients to run a loop for, besides the one for [`Client::APP`].
+    pub fn clients(&self) -> Vec<Client> {
+        let of =
+            |cluster| [Role::Group, Role::Reader, Role::Probe].map(|role| Client { role, cluster });
+        let rereader = self.options().parks().then_some(Client {
+            role: Role::Rereader,
+            cluster: 0,
+        });
+        let clusters = 0..self.clusters.len() as u32;
+        clusters.flat_map(of).chain(rereader).collect()
     }
 
-    /// The name of a topic's number.
-    pub fn topic_name(&self, topic: u32) -> Option<&str> {
-        self.topics.get(topic as usize).map(String::as_str)
-    }
-
-    /// The next thing for the driver to do. Call it after each poll until it gives none: it also runs the timers.
-    pub fn next_action(&mut self, now: i64) -> Option<Action> {
+    /// The next thing for a client to do. Call it before each poll, until it gives none.
+    pub fn next_request(&mut self, client: Client, now: i64) -> Option<Request> {
         self.set_time(now);
-        if self.actions.is_empty() && (self.changed || self.urgent || self.now > self.ticked_at) {
+        if self.ticked_at != Some(self.shared.context.now) {
             self.tick();
         }
-        let action = self.actions.pop_front()?;
-        if action.kind == ActionKind::Seek
-            && let Some(lane) = self.lane_of(action.source)
+        let Shared { context, .. } = &mut self.shared;
+        let cluster = self.clusters.get_mut(client.cluster as usize)?;
+        if client.role == Role::App && !context.for_app.is_empty() {
+            return context.for_app.pop_front();
+        }
+        let request = context.for_anyone();
+        if let Some(request) =
+            request.or_else(|| self.handover.request(client, &self.partitions, context))
         {
-            self.partitions[lane].streams[action.source.cluster as usize].seek_queued = false;
+            return Some(request);
         }
-        Some(action)
+        if self.handover.has_stopped() {
+            return None;
+        }
+        let is_needed = match client.role {
+            Role::App => false,
+            _ if self.handover.is_stopping() => false,
+            Role::Rereader => self.partitions.iter().any(Partition::wants_rereading),
+            _ => true,
+        };
+        if is_needed && let Some(request) = cluster.connect(client.role, &context.options) {
+            self.partitions.forget_reading(client);
+            return Some(request);
+        }
+        match client.role {
+            _ if !cluster.is_connected(client.role) => None,
+            Role::Group => self.group_request(client.cluster as usize),
+            Role::Probe => self.probe_request(client.cluster as usize),
+            _ => self.partitions.read_request(client, context.now),
+        }
     }
 
-    /// The latest time for the next call of `next_action`, at most 100 ms away.
-    pub fn deadline(&self) -> i64 {
-        if self.urgent || !self.actions.is_empty() {
-            return self.now;
-        }
-        let commit = (self.life == Life::Running).then_some(self.next_commit);
-        let timers = [
-            commit,
-            self.queues.next_retry(),
-            self.reread_deadline(),
-            self.release_deadline(),
-        ];
-        timers
-            .into_iter()
-            .flatten()
-            .fold(self.now + TICK_MS, i64::min)
-            .max(self.now)
+    /// What a client does until it next asks for requests.
+    pub fn next_poll(&mut self, client: Client, now: i64) -> Poll {
+        self.set_time(now);
+        let now = self.shared.context.now;
+        let cluster = self.clusters.get(client.cluster as usize);
+        let connected = cluster.is_some_and(|cluster| cluster.is_connected(client.role));
+        let (room, wait_ms) = match client.role {
+            Role::Reader | Role::Rereader if connected => self.reader_poll(client),
+            _ if self.handover.is_stopping() => (connected.into(), BUSY_MS),
+            Role::App => {
+                let retry = self.shared.queues.ready.next_retry(now);
+                (0, retry.map_or(IDLE_MS, |due| due - now))
+            }
+            _ if connected && self.partitions.expects_requests(client) => (1, BUSY_MS),
+            Role::Group => (connected.into(), self.handover.commit_at - now),
+            _ => (connected.into(), IDLE_MS),
+        };
+        let wait_ms = wait_ms.clamp(1, IDLE_MS) as u32;
+        Poll { room, wait_ms }
     }
 
-    fn tick(&mut self) {
-        self.queues.wake_retries(self.now);
-        self.release_due();
-        self.steer_rereads();
-        self.commit_due();
-        self.advance_revokes();
-        self.regulate();
-        self.query_bounds_due();
-        if self.now >= self.next_sweep {
-            self.next_sweep = self.now + self.options.stuck_after_ms.min(1000);
-            self.report_stuck_keys();
-            self.queues.shrink();
+    /// Begins to take records that `client` has polled from a partition, in their order.
+    pub fn intake(&mut self, client: Client, topic: &str, partition: i32, now: i64) -> Intake<'_> {
+        self.set_time(now);
+        if client.role == Role::Rereader {
+            self.ticked_at = None;
         }
-        (self.ticked_at, self.changed, self.urgent) = (self.now, false, false);
+        let goes_on = self.shared.context.failure.is_none();
+        let exists = (client.cluster as usize) < self.clusters.len();
+        Intake {
+            client,
+            partition: (self.partitions.active(topic, partition)).filter(|_| exists && goes_on),
+            shared: &mut self.shared,
+        }
+    }
+
+    /// Reports what happened to a client. What concerns a partition that is not assigned is ignored.
+    pub fn handle(&mut self, client: Client, event: Event, now: i64) {
+        self.set_time(now);
+        let cluster = client.cluster as usize;
+        if cluster >= self.clusters.len() {
+            return;
+        }
+        if !matches!(event, Event::Reached { .. }) {
+            self.ticked_at = None;
+        }
+        let context = &mut self.shared.context;
+        match event {
+            Event::Assigned { partitions } => self.assign(&partitions),
+            Event::Revoked { partitions } => self.revoke(&partitions),
+            Event::Lost { partitions } => self.lose(&partitions),
+            Event::Answered {
+                id,
+                partitions,
+                error,
+            } => self.answered(cluster, id, &partitions, error.as_ref()),
+            Event::Described {
+                id,
+                leaders,
+                topic_id,
+                error,
+            } => self.described(cluster, id, leaders, topic_id.as_deref(), error.as_ref()),
+            Event::Reached {
+                topic,
+                partition,
+                offset,
+                at_end,
+            } => self.reached(client, &topic, partition, offset, at_end),
+            Event::Error { error, partition } => {
+                if self.client_error(client, &error, partition.as_ref())
+                    == Class::Fatal(ErrorKind::Fenced)
+                {
+                    self.lose_all();
+                }
+            }
+            Event::OrderUnreadable { record, cause } => {
+                if let Some(partition) = self.partitions.active(&record.topic, record.partition) {
+                    let (offset, cause) = (record.offset, show_cause(&cause));
+                    let text = format!(
+                        "the record at offset {offset} is late, as its order cannot be read: {cause}"
+                    );
+                    let place = &partition.streams[cluster].place;
+                    context.tell(place.notice(NoticeKind::OrderUnreadable, &text).at(offset));
+                }
+            }
+            Event::ClientFailed { cause } => {
+                let text = format!("cluster {cluster}: {}", show_cause(&cause));
+                context.fail(ErrorKind::ClientFailed.because(text));
+            }
+            Event::CallbackFailed { cause } => {
+                context.fail(ErrorKind::CallbackFailed.because(show_cause(&cause)));
+            }
+            Event::Stop => self.stop(),
+        }
+    }
+
+    /// A job for a free worker. At most `workers` are out at once, and at most one for each key.
+    pub fn take(&mut self, now: i64) -> Option<Job> {
+        self.set_time(now);
+        let Shared {
+            context,
+            queues,
+            jobs,
+        } = &mut self.shared;
+        context
+            .failure
+            .is_none()
+            .then(|| jobs.take(queues, context))?
+    }
+
+    /// How many jobs `take` would give.
+    pub fn ready(&self) -> usize {
+        let shared = &self.shared;
+        match shared.context.failure {
+            None => shared.jobs.ready(&shared.queues, &shared.context),
+            Some(_) => 0,
+        }
+    }
+
+    /// Reports how a job ended, exactly once for each. On `true`, drop its payload.
+    pub fn complete(&mut self, id: u64, outcome: Outcome<'_>, now: i64) -> Result<bool, Error> {
+        self.set_time(now);
+        let (shared, partitions) = (&mut self.shared, &mut self.partitions);
+        let place = |lane: usize, cluster: usize| &partitions[lane].streams[cluster].place;
+        let Shared {
+            context,
+            queues,
+            jobs,
+        } = shared;
+        match jobs.complete(id, outcome, queues, context, place)? {
+            Completion::Finished { lane, cost } => {
+                partitions.finished(lane, cost);
+                return Ok(true);
+            }
+            Completion::Failed { lane, key } if partitions[lane].is_active() => {
+                partitions[lane].parking.failed(key, shared);
+            }
+            Completion::Answered { lane, key, next } => partitions[lane].expect(&key, next, shared),
+            Completion::Failed { .. } | Completion::Nothing => {}
+        }
+        Ok(false)
     }
 
     fn set_time(&mut self, now: i64) {
-        self.now = later(self.now, now);
-    }
-
-    fn next_serial(&mut self) -> u64 {
-        self.serial += 1;
-        self.serial
-    }
-
-    /// The lane of a source whose partition is being read.
-    fn lane_of(&self, source: Source) -> Option<usize> {
-        let lane = *self.lanes.get(&(source.topic, source.partition))?;
-        (self.is_active(lane) && (source.cluster as usize) < self.clusters.len()).then_some(lane)
-    }
-
-    fn is_active(&self, lane: usize) -> bool {
-        self.partitions[lane].phase == Phase::Active
-    }
-
-    fn act(&mut self, action: Action) {
-        self.actions.push_back(action);
-    }
-
-    fn release(&mut self, id: u64) {
-        self.act(Action::new(ActionKind::Release, Source::NONE).with_id(id));
-    }
-
-    /// A notice about a partition, whose name begins the sentence.
-    fn notice(&self, code: &'static str, lane: usize, cluster: usize, text: &str) -> Action {
-        let source = self.partitions[lane].source(cluster);
-        let topic = self
-            .topic_name(source.topic)
-            .unwrap_or_default()
-            .escape_debug();
-        let place = if self.clusters.len() > 1 {
-            format!(" in cluster {cluster}")
-        } else {
-            String::new()
-        };
-        Action::notice(
-            code,
-            source,
-            format!("{topic}[{}]{place}: {text}", source.partition),
-        )
-    }
-
-    /// Shuts down because of `cause`. Only the first cause is reported.
-    fn fail(&mut self, cause: Action) {
-        if self.life == Life::Running {
-            self.act(Action {
-                kind: ActionKind::Fatal,
-                ..cause
-            });
-            self.shutdown(self.now);
+        let context = &mut self.shared.context;
+        if now > context.now {
+            if now - context.now > FROZEN_MS {
+                self.partitions.doubt(None);
+                (self.clusters.iter_mut()).for_each(|cluster| cluster.topics.hurry(0));
+            }
+            context.now = later(context.now, now);
         }
     }
-}
 
-/// A key as a notice shows it: short, and harmless in a terminal.
-fn show_key(key: Option<&[u8]>) -> String {
-    const SHOWN: usize = 64;
-    match key {
-        None => "a null key".to_owned(),
-        Some(key) if key.len() > SHOWN => format!("key \"{}\"...", key[..SHOWN].escape_ascii()),
-        Some(key) => format!("key \"{}\"", key.escape_ascii()),
+    /// Runs the timers.
+    fn tick(&mut self) {
+        self.partitions.regulate(&mut self.shared);
+        self.advance_handovers();
+        let now = self.shared.context.now;
+        if now >= self.next_sweep {
+            self.next_sweep = now + self.options().stuck_after_ms.min(SWEEP_MS);
+            self.report_stuck_keys();
+            self.mend_silent_reads();
+            self.shared.queues.shrink();
+        }
+        self.ticked_at = Some(now);
+    }
+
+    fn group_request(&mut self, number: usize) -> Option<Request> {
+        if number == 0 {
+            if let Some(topics) = self.subscription.take() {
+                return Some(Request::Subscribe { topics });
+            }
+            self.offer_commits();
+        }
+        // No record is handled before the partition counts have been compared.
+        let clusters = &self.clusters;
+        let is_compared = |topic: &str| {
+            let is_heard =
+                |cluster: &Cluster| cluster.health.down || cluster.topics.get(topic).is_fresh;
+            clusters.iter().all(is_heard)
+        };
+        let phase = if number == 0 {
+            Phase::Starting
+        } else {
+            Phase::Active
+        };
+        let unfetched = self.partitions.iter_mut().filter(|partition| {
+            partition.phase == phase
+                && partition.streams[number].origin == Origin::Unfetched(None)
+                && (number > 0 || is_compared(&partition.place().topic))
+        });
+        let streams: Vec<_> = unfetched
+            .map(|partition| &mut partition.streams[number])
+            .collect();
+        let (cluster, context) = (&mut self.clusters[number], &mut self.shared.context);
+        let fetch = cluster.fetch_commits(streams.into_iter(), context);
+        fetch.or_else(|| cluster.commits.request(context))
+    }
+
+    fn probe_request(&mut self, number: usize) -> Option<Request> {
+        if self.handover.is_stopping() {
+            return None;
+        }
+        let (cluster, context) = (&mut self.clusters[number], &mut self.shared.context);
+        let in_use = |topic: &str| self.partitions.has_topic(topic);
+        cluster.topics.describe_due(in_use, context).or_else(|| {
+            let active = self
+                .partitions
+                .iter_mut()
+                .filter(|partition| partition.is_active());
+            cluster.list_offsets(
+                active.map(|partition| &mut partition.streams[number]),
+                context,
+            )
+        })
     }
 }

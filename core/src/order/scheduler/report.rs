@@ -1,112 +1,134 @@
-//! Gathers the statistics.
+//! Gathers the statistics, and tells of stuck keys.
 
 use std::cmp::Reverse;
 
 use super::Scheduler;
-use super::partition::Phase;
+use crate::order::notice::show_key;
 use crate::order::options::Order;
-use crate::order::queues::Key;
-use crate::order::{KeyStats, OrderStats, PartitionStats, Stats, UNKNOWN, later};
+use crate::order::stats::Tally;
+use crate::order::work::Key;
+use crate::order::{KeyStats, NoticeKind, OrderStats, PartitionStats, Stats, UNKNOWN, later};
 
 const KEYS_NAMED: usize = 10;
 
 impl Scheduler {
     /// A snapshot, which names the hot and the stuck keys. It walks every buffered record.
     pub fn stats(&self, now: i64) -> Stats {
-        let now = later(self.now, now);
-        let keys = || self.queues.keys().map(|(_, key)| key);
+        let (queues, context) = (&self.shared.queues, &self.shared.context);
+        let now = later(context.now, now);
+        let keys = || queues.keys().map(|(_, key)| key);
         let mut hot: Vec<&Key> = keys().filter(|key| key.parked || key.records > 1).collect();
         hot.sort_by_key(|key| Reverse((key.parked, key.records)));
-        let mut stuck: Vec<&Key> = keys()
-            .filter(|key| key.attempts > 0 && now - key.since >= self.options.stuck_after_ms)
-            .collect();
+        let mut stuck: Vec<&Key> = keys().filter(|key| self.is_stuck(key, now)).collect();
         stuck.sort_by_key(|key| key.since);
         let describe = |keys: Vec<&Key>| {
-            keys.iter()
-                .take(KEYS_NAMED)
-                .map(|key| self.key_stats(key, now))
-                .collect()
+            let named = keys.iter().take(KEYS_NAMED);
+            named.map(|key| self.key_stats(key, now)).collect()
         };
+        let down = self.clusters.iter().filter(|cluster| cluster.health.down);
         Stats {
-            buffered: self.queues.records(),
-            buffered_bytes: self.queues.bytes,
-            running: self.queues.running,
-            retrying: self.queues.retrying(),
+            buffered: queues.entries().len(),
+            buffered_bytes: queues.bytes,
+            running: self.shared.jobs.running_handlers(),
+            retrying: keys().filter(|key| key.waits_for_retry()).count(),
             keys: keys().count(),
-            parked_keys: self.parked_keys,
-            clusters_down: (0..)
-                .zip(&self.clusters)
-                .filter(|(_, cluster)| cluster.down)
-                .map(|(number, _)| number)
-                .collect(),
+            parked_keys: queues.parked_keys,
+            clusters_down: down.map(|cluster| cluster.number as u32).collect(),
             partitions: self.partition_stats(),
             hot_keys: describe(hot),
             stuck_keys: describe(stuck),
-            order: (self.options.order != Order::None).then(|| self.order_stats()),
-            ..self.totals
+            order: (context.options.order != Order::None).then(|| self.order_stats()),
+            ..context.totals
+        }
+    }
+
+    fn is_stuck(&self, key: &Key, now: i64) -> bool {
+        key.attempts > 0 && now - key.since >= self.options().stuck_after_ms
+    }
+
+    /// Tells once of each record that has taken too long. Its key stays blocked: the handler may still run.
+    pub(super) fn report_stuck_keys(&mut self) {
+        let now = self.shared.context.now;
+        let keys = self.shared.queues.keys();
+        let unreported = keys.filter(|(_, key)| !key.reported_stuck && self.is_stuck(key, now));
+        for slot in Vec::from_iter(unreported.map(|(slot, _)| slot)) {
+            self.shared.queues.key_mut(slot).reported_stuck = true;
+            let (queues, context) = (&self.shared.queues, &mut self.shared.context);
+            let key = queues.key(slot);
+            let bytes = key.bytes.as_deref();
+            let text = format!(
+                "{} has been stuck at offset {} for {} ms, in attempt {}",
+                show_key(bytes),
+                key.attempted,
+                now - key.since,
+                key.attempts
+            );
+            let cluster = queues
+                .unfinished(key)
+                .next()
+                .map_or(0, |entry| entry.cluster);
+            let place = &self.partitions[key.lane as usize].streams[usize::from(cluster)].place;
+            context.tell(
+                place
+                    .notice(NoticeKind::Stuck, &text)
+                    .at(key.attempted)
+                    .about(bytes),
+            );
         }
     }
 
     fn key_stats(&self, key: &Key, now: i64) -> KeyStats {
-        let partition = &self.partitions[key.lane as usize];
+        let place = self.partitions[key.lane as usize].place();
+        let first = self.shared.queues.unfinished(key).next();
+        let (offset, age_ms) = match key.attempts {
+            0 => (first.map_or(UNKNOWN, |entry| entry.offset), 0),
+            _ => (key.attempted, now - key.since),
+        };
         KeyStats {
-            topic: self
-                .topic_name(partition.topic)
-                .unwrap_or_default()
-                .to_owned(),
-            partition: partition.number,
+            topic: place.topic.clone(),
+            partition: place.partition,
             key: key.bytes.as_deref().map(<[u8]>::to_vec),
             buffered: key.records as usize,
             parked: key.parked,
-            offset: self.queues.head(key).map_or(UNKNOWN, |head| head.offset),
+            offset,
             attempts: key.attempts,
-            age_ms: if key.attempts > 0 { now - key.since } else { 0 },
+            age_ms,
         }
     }
 
     fn partition_stats(&self) -> Vec<PartitionStats> {
+        let queues = &self.shared.queues;
         let mut buffered = vec![vec![0; self.clusters.len()]; self.partitions.len()];
-        for entry in self.queues.entries() {
-            buffered[self.queues.key(entry.key).lane as usize][usize::from(entry.cluster)] += 1;
+        for entry in queues.entries() {
+            buffered[queues.key(entry.key).lane as usize][usize::from(entry.cluster)] += 1;
         }
         let mut stats = Vec::new();
-        for &lane in self
-            .lanes
-            .values()
-            .filter(|&&lane| self.partitions[lane].phase != Phase::Unassigned)
-        {
-            let partition = &self.partitions[lane];
-            stats.extend(
-                partition
-                    .streams
-                    .iter()
-                    .enumerate()
-                    .map(|(cluster, stream)| PartitionStats {
-                        cluster: cluster as u32,
-                        topic: self
-                            .topic_name(partition.topic)
-                            .unwrap_or_default()
-                            .to_owned(),
-                        partition: partition.number,
-                        position: stream.position,
-                        committed: stream.committed,
-                        buffered: buffered[lane][cluster],
-                        paused: stream.paused,
-                    }),
-            );
+        for partition in self.partitions.assigned() {
+            for (cluster, stream) in self.clusters.iter().zip(&partition.streams) {
+                stats.push(PartitionStats {
+                    cluster: cluster.number as u32,
+                    topic: stream.place.topic.clone(),
+                    partition: stream.place.partition,
+                    position: stream.position,
+                    committed: cluster.commits.committed(partition.lane),
+                    buffered: buffered[partition.lane][cluster.number],
+                    paused: partition.is_paused(cluster.number),
+                    available: stream.available,
+                });
+            }
         }
         stats
     }
 
     fn order_stats(&self) -> OrderStats {
-        let mut tally = self.past_tally.clone();
-        for resequencer in self
-            .partitions
-            .iter()
-            .filter_map(|partition| partition.resequencer.as_ref())
-        {
-            tally.add(resequencer.tally());
+        let (mut tally, mut held) = (Tally::default(), 0);
+        for partition in self.partitions.iter() {
+            tally.add(&partition.past_tally);
+            if let Some(resequencer) = &partition.resequencer {
+                tally.add(resequencer.tally());
+                held += resequencer.held();
+            }
         }
-        tally.stats(self.held)
+        tally.stats(held)
     }
 }

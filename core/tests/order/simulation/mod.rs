@@ -1,22 +1,18 @@
-//! A consumer group of two against simulated clusters, with random crashes, rebalances and outages.
+//! A consumer group of two against simulated clusters, with random crashes, rebalances, outages, and
+//! faults of single partitions.
 //!
 //! A failure names its seed. `KPART_SEEDS=17..18` repeats one, and a wider range searches further.
+//! With `KPART_TRACE=1`, a run prints all that happens.
 
-mod checker;
-mod client;
-mod flaws;
-mod group;
-mod log;
-mod member;
+mod chaos;
+mod producers;
 mod scenario;
 
 use std::ops::Range;
 
-use self::checker::{Coverage, Violation};
-use self::flaws::Flaw;
 use self::scenario::{Kind, Scenario};
-
-type Random = rand_chacha::ChaCha8Rng;
+use crate::world::checker::{Coverage, Violation};
+use crate::world::flaws::Flaw;
 
 fn seeds() -> Range<u64> {
     let range = std::env::var("KPART_SEEDS").unwrap_or("0..60".to_owned());
@@ -27,14 +23,22 @@ fn seeds() -> Range<u64> {
 /// Runs every seed, and checks that together they met the hazards that the test is for.
 fn holds(kind: Kind, hazards: &[&str]) {
     let mut met = Coverage::new();
+    let mut failures = Vec::new();
     for seed in seeds() {
-        match group::run(kind, seed, None) {
+        match chaos::run(kind, seed, None) {
             Ok(coverage) => met.extend(coverage),
-            Err(violation) => panic!(
-                "seed {seed}: {violation:?}\n{:?}",
-                Scenario::new(kind, seed)
-            ),
+            Err(violation) => failures.push((seed, violation)),
         }
+    }
+    if let Some((seed, violation)) = failures.first() {
+        let (scenario, seeds) = (
+            Scenario::new(kind, *seed),
+            failures.iter().map(|(seed, _)| seed),
+        );
+        panic!(
+            "seeds {:?} fail. The first: {violation:?}\n{scenario:?}",
+            Vec::from_iter(seeds)
+        );
     }
     let common = [
         "crash",
@@ -45,7 +49,8 @@ fn holds(kind: Kind, hazards: &[&str]) {
         "replay",
         "commit_failed",
         "dead_letter",
-        "seek",
+        "partition_unavailable",
+        "partition_available",
     ];
     for hazard in common.iter().chain(hazards) {
         assert!(
@@ -60,7 +65,9 @@ fn one_log_with_pausing() {
     holds(
         Kind::Pausing,
         &[
-            "pause",
+            "paused",
+            "offset_reset",
+            "records_deleted",
             "stuck",
             "metadata_too_large",
             "drain_timeout",
@@ -71,55 +78,46 @@ fn one_log_with_pausing() {
 
 #[test]
 fn one_log_with_parking() {
-    holds(Kind::Parking, &["pause", "parked", "unparked", "skipped"]);
+    holds(
+        Kind::Parking,
+        &[
+            "parked",
+            "unparked",
+            "skipped",
+            "offset_reset",
+            "records_deleted",
+        ],
+    );
 }
 
 #[test]
 fn several_clusters_in_arrival_order() {
-    holds(
-        Kind::Merging,
-        &["cluster_down", "cluster_up", "crash between commits"],
-    );
+    holds(Kind::Merging, &["cluster_down", "cluster_up"]);
 }
 
 #[test]
 fn by_timestamp_within_the_allowance_nothing_is_late() {
-    holds(
-        Kind::TimestampExact,
-        &["cluster_down", "crash between commits", "skipped"],
-    );
+    holds(Kind::TimestampExact, &["cluster_down", "skipped"]);
 }
 
 #[test]
 fn by_timestamp_every_inversion_is_flagged() {
-    holds(
-        Kind::TimestampRough,
-        &["pause", "late", "cluster_down", "crash between commits"],
-    );
+    holds(Kind::TimestampRough, &["late", "cluster_down"]);
 }
 
 #[test]
 fn by_sequence_with_a_sink_nothing_is_late() {
-    holds(
-        Kind::SequenceExact,
-        &["cluster_down", "crash between commits", "skipped"],
-    );
+    holds(Kind::SequenceExact, &["cluster_down", "skipped"]);
 }
 
 #[test]
 fn by_sequence_without_a_sink_nothing_is_late() {
-    holds(
-        Kind::SequenceNoSink,
-        &["gap", "cluster_down", "crash between commits"],
-    );
+    holds(Kind::SequenceNoSink, &["gap", "cluster_down"]);
 }
 
 #[test]
 fn by_sequence_every_inversion_is_flagged() {
-    holds(
-        Kind::SequenceRough,
-        &["late", "gap", "cluster_down", "crash between commits"],
-    );
+    holds(Kind::SequenceRough, &["late", "gap", "cluster_down"]);
 }
 
 #[test]
@@ -139,14 +137,14 @@ fn broken_schedulers_fail() {
         (Flaw::TrustsFailedCommits, Kind::Pausing, |found| {
             matches!(found, NeverSettled(_))
         }),
-        (Flaw::ForgetsToResume, Kind::Pausing, |found| {
-            matches!(found, NeverSettled(_))
+        (Flaw::WaitsForEveryPartition, Kind::Parking, |found| {
+            matches!(found, Delayed(..))
         }),
         (Flaw::LeaksPayloads, Kind::Pausing, |found| {
             matches!(found, Memory(_))
         }),
-        (Flaw::DropsStaleRecords, Kind::Pausing, |found| {
-            matches!(found, CommittedUnfinished(_))
+        (Flaw::TrustsItsOffset, Kind::Pausing, |found| {
+            matches!(found, NeverSettled(_))
         }),
         (Flaw::RereadsOneTooLate, Kind::Parking, |found| {
             matches!(found, CommittedUnfinished(_))
@@ -160,7 +158,7 @@ fn broken_schedulers_fail() {
     ];
     for (flaw, kind, is_expected) in cases {
         let caught = (0..200)
-            .any(|seed| group::run(kind, seed, Some(flaw)).is_err_and(|found| is_expected(&found)));
+            .any(|seed| chaos::run(kind, seed, Some(flaw)).is_err_and(|found| is_expected(&found)));
         assert!(caught, "{flaw:?} passed the simulation");
     }
 }

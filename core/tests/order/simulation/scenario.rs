@@ -1,14 +1,9 @@
 //! What one seed's run is like.
 
-use kpart::order::Options;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use super::Random;
-
-/// Producers write, and things go wrong, until this time.
-pub const CHAOS_ENDS: i64 = START + 2500;
-pub const START: i64 = 1_700_000_000_000;
+use crate::world::{FLAVOURS, Random, World};
 
 /// The exact kinds stay within what resequencing promises. The rough ones go beyond it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,15 +21,13 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Scenario {
     pub kind: Kind,
+    /// Not counting the last, which is quiet and has no faults of its own.
     pub partitions: usize,
     pub clusters: usize,
     pub keys: u32,
     pub hot_share: f64,
-    pub workers: usize,
-    pub max_buffered: usize,
-    pub max_bytes: usize,
-    /// The size of the batches of a client that takes no notice of `room`.
-    pub whole_batches: Option<usize>,
+    /// The most milliseconds between two records.
+    pub pace: i64,
     pub broker_metadata_limit: usize,
     settings: Vec<(&'static str, &'static str)>,
 }
@@ -42,6 +35,17 @@ pub struct Scenario {
 impl Kind {
     pub fn is_rough(self) -> bool {
         matches!(self, Self::TimestampRough | Self::SequenceRough)
+    }
+
+    pub fn is_exact(self) -> bool {
+        matches!(
+            self,
+            Self::TimestampExact | Self::SequenceExact | Self::SequenceNoSink
+        )
+    }
+
+    pub fn is_reordered(self) -> bool {
+        self.is_exact() || self.is_rough()
     }
 
     pub fn by_sequence(self) -> bool {
@@ -60,10 +64,7 @@ impl Scenario {
     pub fn new(kind: Kind, seed: u64) -> Self {
         let random = &mut Random::seed_from_u64(!seed);
         let one_log = matches!(kind, Kind::Pausing | Kind::Parking);
-        let exact = matches!(
-            kind,
-            Kind::TimestampExact | Kind::SequenceExact | Kind::SequenceNoSink
-        );
+        let exact = kind.is_exact();
         let mut settings = vec![
             ("commit_interval_ms", pick(random, &["10", "80"])),
             ("drain_timeout_ms", pick(random, &["5", "500"])),
@@ -73,11 +74,11 @@ impl Scenario {
             ("stuck_after_ms", "300"),
         ];
         settings.extend(match kind {
-            Kind::Pausing => vec![("metadata_bytes", pick(random, &["0", "60", "4096", "4096"]))],
-            Kind::Parking => vec![
-                ("hot_keys", "park"),
-                ("max_per_key", pick(random, &["0", "1", "5"])),
+            Kind::Pausing => vec![
+                ("hot_keys", "pause"),
+                ("metadata_bytes", pick(random, &["0", "90", "4096", "4096"])),
             ],
+            Kind::Parking => vec![("max_per_key", pick(random, &["0", "0", "1", "5"]))],
             Kind::Merging => vec![],
             Kind::TimestampExact | Kind::TimestampRough => vec![("order", "timestamp")],
             Kind::SequenceExact => vec![
@@ -97,31 +98,39 @@ impl Scenario {
             settings.push(("cluster_down", pick(random, &["wait", "continue"])));
             settings.push(("late", pick(random, &["flag", "divert"])));
         }
+        let clusters = if one_log {
+            "1"
+        } else {
+            pick(random, &["1", "2", "2", "3"])
+        };
+        let max_buffered = match kind {
+            // After a restart every key waits out the gap timeout, and all that comes meanwhile is held.
+            Kind::SequenceNoSink => "10000",
+            _ if exact => pick(random, &["200", "1000"]),
+            _ => pick(random, &["12", "40", "1000"]),
+        };
+        settings.extend([
+            ("clusters", clusters),
+            ("workers", pick(random, &["1", "3", "8"])),
+            ("max_buffered", max_buffered),
+            (
+                "max_buffered_bytes",
+                if exact {
+                    "9999999"
+                } else {
+                    pick(random, &["1500", "9999999", "9999999"])
+                },
+            ),
+        ]);
         Self {
             kind,
             partitions: random.random_range(1..=3),
-            clusters: if one_log {
-                1
-            } else {
-                pick(random, &[1, 2, 2, 3])
-            },
+            clusters: clusters.parse().unwrap(),
             keys: pick(random, &[2, 10, 60]),
             hot_share: pick(random, &[0.0, 0.3, 0.7]),
-            workers: pick(random, &[1, 3, 8]),
-            max_buffered: match kind {
-                // After a restart every key waits out the gap timeout, and all that comes meanwhile is held.
-                Kind::SequenceNoSink => 10_000,
-                _ if exact => pick(random, &[120, 1000]),
-                _ => pick(random, &[8, 40, 1000]),
-            },
-            max_bytes: if exact {
-                1 << 20
-            } else {
-                pick(random, &[1500, 1 << 20, 1 << 20])
-            },
-            whole_batches: (!exact && random.random_ratio(1, 4)).then_some(25),
+            pace: pick(random, &[4, 12]),
             broker_metadata_limit: if one_log {
-                pick(random, &[50, 4096])
+                pick(random, &[50, 4096, 4096])
             } else {
                 4096
             },
@@ -129,19 +138,16 @@ impl Scenario {
         }
     }
 
-    pub fn options(&self) -> Options {
-        let mut options = Options::default();
-        for (name, value) in &self.settings {
-            options.set(name, value).unwrap();
-        }
-        for (name, value) in [
-            ("clusters", self.clusters),
-            ("workers", self.workers),
-            ("max_buffered", self.max_buffered),
-            ("max_buffered_bytes", self.max_bytes),
-        ] {
-            options.set(name, &value.to_string()).unwrap();
-        }
-        options
+    /// Whether commits can carry the witness that shows a log to have changed.
+    pub fn has_metadata(&self) -> bool {
+        self.broker_metadata_limit == 4096 && !self.settings.contains(&("metadata_bytes", "0"))
+    }
+
+    pub fn world(&self, seed: u64) -> World {
+        let mut world = World::new(self.partitions + 1, &self.settings);
+        world.random = Random::seed_from_u64(seed);
+        world.flavour = pick(&mut world.random, &FLAVOURS);
+        world.clusters[0].metadata_limit = self.broker_metadata_limit;
+        world
     }
 }

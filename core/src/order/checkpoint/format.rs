@@ -1,0 +1,250 @@
+//! A checkpoint as commit metadata. Version 2 is written, and versions 1 and 2 are read.
+//!
+//! These are stored formats, described in `docs/commit-metadata.md`. Change one only under a new prefix.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
+
+use super::{Checkpoint, Cursor, Run, Span, Witness};
+use crate::order::UNKNOWN;
+
+const VERSION_1: &str = "kpart1:";
+const VERSION_2: &str = "kpart2:";
+const HAS_WITNESS: u64 = 1;
+const HAS_TOPIC_ID: u64 = 2;
+const DAMAGED: &str = "it is damaged";
+const FOR_ANOTHER: &str = "it was written for another partition, ordering or list of clusters";
+
+/// What a checkpoint is good for: a partition, an ordering and a list of clusters.
+pub struct Scope {
+    hash: u32,
+    /// Version 1 left the spelling to each driver, so it has several.
+    version_1: Vec<String>,
+}
+
+impl Scope {
+    /// `others` has the bootstrap servers of each cluster but home, as the user wrote them.
+    pub fn new(topic: &str, partition: i32, order: &str, header: &str, others: &[&str]) -> Self {
+        let start = format!("{topic}\0{partition}\0{order}\0");
+        let mut scope = format!("{start}{header}");
+        for servers in others {
+            let servers = servers.to_lowercase();
+            let mut addresses: Vec<&str> = servers.split([',', ' ']).collect();
+            addresses.retain(|address| !address.is_empty());
+            for address in &mut addresses {
+                *address = address.rsplit("://").next().unwrap_or_default();
+            }
+            addresses.sort_unstable();
+            scope += &format!("\0{}", addresses.join(","));
+        }
+        // Servers that were not under "bootstrap.servers" were spelled as each language prints nothing.
+        let unnamed = ["None", "<nil>", "?"].map(|word| vec![word; others.len()].join(" "));
+        let lists = [others.join(" ")].into_iter().chain(unnamed);
+        Self {
+            hash: crc32fast::hash(scope.as_bytes()),
+            version_1: lists
+                .map(|list| format!("{start}{}", format!("{header} {list}").trim()))
+                .collect(),
+        }
+    }
+}
+
+impl Checkpoint {
+    /// `founding` is the number of partitions that the topic had when the group began on it.
+    pub fn encode(&self, scope: &Scope, founding: i32) -> String {
+        let mut body = Writer(Vec::new());
+        body.step(0, founding.into());
+        body.word(scope.hash);
+        body.varint(self.spans.len() as u64);
+        self.spans.iter().for_each(|span| body.span(span));
+        body.step(UNKNOWN, self.released);
+        let mut cursors = self.cursors.clone();
+        cursors.sort_unstable_by_key(|cursor| (cursor.offset, cursor.hash));
+        let mut previous = self.spans[0].base;
+        for cursor in cursors {
+            body.step(previous, cursor.offset);
+            body.word(cursor.hash);
+            previous = cursor.offset;
+        }
+        body.word(crc32fast::hash(&body.0));
+        format!("{VERSION_2}{}", BASE64.encode(body.0))
+    }
+
+    /// Reads the metadata of the offset `committed`, or says why it cannot be trusted.
+    pub fn decode(
+        text: &str,
+        scope: &Scope,
+        committed: i64,
+        clusters: usize,
+    ) -> Result<Self, &'static str> {
+        let checkpoint = if let Some(text) = text.strip_prefix(VERSION_1) {
+            let (body, sum) = split_checksum(text)?;
+            let fits = |scope: &String| crc32fast::hash(&[scope.as_bytes(), &body].concat()) == sum;
+            if !scope.version_1.iter().any(fits) {
+                return Err(
+                    "it is damaged, or was written for another partition, ordering or list of clusters",
+                );
+            }
+            Reader(&body).checkpoint(clusters, Reader::span_1)
+        } else {
+            let body = checked_body(text)?;
+            let mut reader = Reader(&body);
+            reader.varint().ok_or(DAMAGED)?;
+            if reader.word() != Some(scope.hash) {
+                return Err(FOR_ANOTHER);
+            }
+            reader.checkpoint(clusters, Reader::span_2)
+        };
+        match checkpoint.ok_or(DAMAGED)? {
+            checkpoint if committed >= 0 && checkpoint.spans[0].base == committed => Ok(checkpoint),
+            _ => Err("it was written for another offset than the committed one"),
+        }
+    }
+}
+
+/// The `founding` in any partition's metadata, whatever its scope.
+pub fn founding_count(text: &str) -> Option<i32> {
+    Reader(&checked_body(text).ok()?).varint()?.try_into().ok()
+}
+
+fn checked_body(text: &str) -> Result<Vec<u8>, &'static str> {
+    let text = text.strip_prefix(VERSION_2);
+    let (body, sum) = split_checksum(text.ok_or("it is not in a format that this kpart knows")?)?;
+    (crc32fast::hash(&body) == sum)
+        .then_some(body)
+        .ok_or(DAMAGED)
+}
+
+fn split_checksum(text: &str) -> Result<(Vec<u8>, u32), &'static str> {
+    let bytes = BASE64.decode(text).map_err(|_| DAMAGED)?;
+    let (body, sum) = bytes.split_last_chunk().ok_or(DAMAGED)?;
+    Ok((body.to_vec(), u32::from_be_bytes(*sum)))
+}
+
+struct Writer(Vec<u8>);
+
+impl Writer {
+    fn varint(&mut self, mut value: u64) {
+        while value >= 0x80 {
+            self.0.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.0.push(value as u8);
+    }
+
+    fn step(&mut self, from: i64, to: i64) {
+        self.varint(to.abs_diff(from));
+    }
+
+    fn word(&mut self, value: u32) {
+        self.0.extend(value.to_be_bytes());
+    }
+
+    fn span(&mut self, span: &Span) {
+        self.step(UNKNOWN, span.base);
+        self.step(span.base, span.frontier);
+        self.varint(span.pending.len() as u64);
+        let mut previous = span.base;
+        for Run { offsets, late } in &span.pending {
+            self.step(previous, offsets.start);
+            self.varint(offsets.end.abs_diff(offsets.start) << 1 | u64::from(*late));
+            previous = offsets.end;
+        }
+        let flags = span.witness.map_or(0, |_| HAS_WITNESS);
+        self.varint(flags | span.topic_id.map_or(0, |_| HAS_TOPIC_ID));
+        if let Some(witness) = span.witness {
+            self.step(0, witness.offset);
+            self.word(witness.print);
+            self.step(UNKNOWN, witness.leader_epoch.into());
+            self.step(UNKNOWN, witness.newest);
+        }
+        span.topic_id.into_iter().for_each(|id| self.word(id));
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl Reader<'_> {
+    fn varint(&mut self) -> Option<u64> {
+        let mut value = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = *self.0.split_off_first()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(value);
+            }
+        }
+        None
+    }
+
+    fn step(&mut self, from: i64) -> Option<i64> {
+        from.checked_add_unsigned(self.varint()?)
+    }
+
+    fn word(&mut self) -> Option<u32> {
+        Some(u32::from_be_bytes(self.0.split_off(..4)?.try_into().ok()?))
+    }
+
+    /// The part that both versions have. A run's length has `flag_bits` below it.
+    fn offsets(&mut self, flag_bits: u32) -> Option<Span> {
+        let mut span = Span::at(self.step(UNKNOWN)?);
+        span.frontier = self.step(span.base)?;
+        let mut end = span.base;
+        for _ in 0..self.varint()? {
+            let (start, length) = (self.step(end)?, self.varint()?);
+            end = start.checked_add_unsigned(length >> flag_bits)?;
+            span.pending.push(Run {
+                offsets: start..end,
+                late: flag_bits > 0 && length & 1 == 1,
+            });
+        }
+        (end <= span.frontier).then_some(span)
+    }
+
+    fn span_1(&mut self) -> Option<Span> {
+        self.offsets(0)
+    }
+
+    fn span_2(&mut self) -> Option<Span> {
+        let mut span = self.offsets(1)?;
+        let flags = self.varint()?;
+        if flags & HAS_WITNESS != 0 {
+            span.witness = Some(Witness {
+                offset: self.step(0)?,
+                print: self.word()?,
+                leader_epoch: self.step(UNKNOWN)?.try_into().ok()?,
+                newest: self.step(UNKNOWN)?,
+            });
+        }
+        if flags & HAS_TOPIC_ID != 0 {
+            span.topic_id = Some(self.word()?);
+        }
+        Some(span)
+    }
+
+    fn checkpoint(
+        &mut self,
+        clusters: usize,
+        span: fn(&mut Self) -> Option<Span>,
+    ) -> Option<Checkpoint> {
+        if self.varint()? != clusters as u64 {
+            return None;
+        }
+        let spans: Vec<Span> = (0..clusters).map(|_| span(self)).collect::<Option<_>>()?;
+        let released = self.step(UNKNOWN)?;
+        let mut cursors = Vec::new();
+        let mut offset = spans[0].base;
+        while !self.0.is_empty() {
+            offset = self.step(offset).filter(|&at| at < spans[0].frontier)?;
+            let hash = self.word()?;
+            cursors.push(Cursor { hash, offset });
+        }
+        cursors.sort_unstable();
+        cursors.dedup_by_key(|cursor| cursor.hash);
+        Some(Checkpoint {
+            spans,
+            released,
+            cursors,
+        })
+    }
+}

@@ -1,0 +1,199 @@
+//! What a commit says beyond its offset: which later records are finished, and which log they were in.
+
+mod format;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+pub(super) use self::format::{Scope, founding_count};
+use super::UNKNOWN;
+
+/// A cursor takes at least a hash and one byte of offset.
+const CURSOR_BYTES: usize = 5;
+
+/// The last record read from a log. While it is still there, so is everything before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Witness {
+    pub offset: i64,
+    /// A hash of its key and timestamp.
+    pub print: u32,
+    pub leader_epoch: i32,
+    /// The latest timestamp among the records up to it.
+    pub newest: i64,
+}
+
+/// Offsets that are unfinished.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Run {
+    pub offsets: Range<i64>,
+    /// They were found to be late, which a replay could not tell.
+    pub late: bool,
+}
+
+/// How far one cluster's log is finished.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Span {
+    /// Everything below is finished, so reading resumes here. -1 if nothing was read yet.
+    pub base: i64,
+    /// Nothing from here on is finished.
+    pub frontier: i64,
+    /// Between the two, ascending and apart.
+    pub pending: Vec<Run>,
+    pub witness: Option<Witness>,
+    /// A hash of the topic's id, if the client gave it.
+    pub topic_id: Option<u32>,
+}
+
+/// The records of keys with this hash are unfinished from `offset` on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Cursor {
+    pub hash: u32,
+    pub offset: i64,
+}
+
+/// A partition's progress in every cluster.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Checkpoint {
+    /// One for each cluster, home first.
+    pub spans: Vec<Span>,
+    /// By timestamp, records with a later stamp are unfinished. Otherwise -1.
+    pub released: i64,
+    /// Within the home span, in order of hash, one for each.
+    pub cursors: Vec<Cursor>,
+}
+
+/// What a checkpoint says of a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Standing {
+    New,
+    Finished,
+    /// It was waiting, in its place in the order.
+    Pending,
+    /// It was waiting, and late.
+    Late,
+}
+
+/// The hash that a cursor keeps the low half of. Null keys share 0.
+pub(super) fn key_hash(key: Option<&[u8]>) -> u64 {
+    key.map_or(0, xxh3_64)
+}
+
+impl Span {
+    pub fn at(offset: i64) -> Self {
+        Self {
+            base: offset,
+            frontier: offset,
+            pending: Vec::new(),
+            witness: None,
+            topic_id: None,
+        }
+    }
+
+    /// Counts these offsets, each with whether it is late, as unfinished too.
+    pub fn add_pending(&mut self, offsets: impl IntoIterator<Item = (i64, bool)>) {
+        let single = |(offset, late)| Run {
+            offsets: offset..offset + 1,
+            late,
+        };
+        self.pending.extend(offsets.into_iter().map(single));
+        self.pending.sort_unstable_by_key(|run| run.offsets.start);
+        self.pending.dedup_by(|next, run| {
+            let joins = run.offsets.end == next.offsets.start && run.late == next.late;
+            if joins {
+                run.offsets.end = next.offsets.end;
+            }
+            joins
+        });
+        if let Some(first) = self.pending.first() {
+            self.base = self.base.min(first.offsets.start);
+        }
+    }
+}
+
+impl Checkpoint {
+    /// A checkpoint that says no more than the first cluster's committed offset does.
+    pub fn plain(committed: i64, clusters: usize) -> Self {
+        let mut spans = vec![Span::at(UNKNOWN); clusters];
+        spans[0] = Span::at(committed);
+        Self {
+            spans,
+            released: UNKNOWN,
+            cursors: Vec::new(),
+        }
+    }
+
+    /// A checkpoint of one log. Of cursors whose hashes collide, the lowest counts.
+    pub fn of_cursors(position: i64, frontier: i64, mut cursors: Vec<Cursor>) -> Self {
+        cursors.retain(|cursor| cursor.offset < frontier);
+        cursors.sort_unstable();
+        cursors.dedup_by_key(|cursor| cursor.hash);
+        let offsets = cursors.iter().map(|cursor| cursor.offset);
+        let span = Span {
+            frontier,
+            ..Span::at(offsets.fold(position, i64::min))
+        };
+        Self {
+            spans: vec![span],
+            released: UNKNOWN,
+            cursors,
+        }
+    }
+
+    /// `stamp` is -1 unless records are ordered by timestamp.
+    pub fn standing(&self, cluster: usize, offset: i64, hash: u64, stamp: i64) -> Standing {
+        let span = &self.spans[cluster];
+        if offset >= span.frontier {
+            return Standing::New;
+        }
+        let run = span
+            .pending
+            .partition_point(|run| run.offsets.end <= offset);
+        let cursor = self
+            .cursors
+            .binary_search_by_key(&(hash as u32), |cursor| cursor.hash);
+        match span.pending.get(run) {
+            Some(run) if run.offsets.contains(&offset) && run.late => Standing::Late,
+            Some(run) if run.offsets.contains(&offset) => Standing::Pending,
+            _ if stamp > self.released => Standing::New,
+            _ if cursor.is_ok_and(|found| self.cursors[found].offset <= offset) => Standing::New,
+            _ => Standing::Finished,
+        }
+    }
+
+    /// Forgets that anything from `offset` on was finished.
+    pub fn truncate(&mut self, cluster: usize, offset: i64) {
+        let span = &mut self.spans[cluster];
+        span.base = span.base.min(offset);
+        span.frontier = span.frontier.min(offset);
+        span.pending.retain_mut(|run| {
+            run.offsets.end = run.offsets.end.min(offset);
+            !run.offsets.is_empty()
+        });
+        let frontier = self.spans[0].frontier;
+        self.cursors.retain(|cursor| cursor.offset < frontier);
+    }
+
+    /// Encodes one log's checkpoint in at most `limit` bytes, lowering the frontier to the first cursor
+    /// that does not fit. That causes duplicates at worst. If nothing fits, the text is empty.
+    pub fn encode_within(mut self, scope: &Scope, founding: i32, limit: usize) -> String {
+        let mut offsets: Vec<i64> = self.cursors.iter().map(|cursor| cursor.offset).collect();
+        offsets.sort_unstable();
+        let mut kept = offsets.len().min(limit / CURSOR_BYTES);
+        loop {
+            if let Some(&first_left_out) = offsets.get(kept) {
+                self.truncate(0, first_left_out);
+            }
+            let text = self.encode(scope, founding);
+            if text.len() <= limit {
+                return text;
+            }
+            if kept == 0 {
+                return String::new();
+            }
+            kept = kept * limit / text.len();
+        }
+    }
+}

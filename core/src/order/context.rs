@@ -1,0 +1,68 @@
+//! What every part of the scheduler works with: the options, the time, and what is owed to the driver.
+
+use std::collections::VecDeque;
+
+use super::{Error, Notice, NoticeKind, Options, Request, Stats};
+
+/// With this many requests unread, notices that come by the key are dropped. The statistics count on.
+const BACKLOG: usize = 10_000;
+
+pub(super) struct Context {
+    pub options: Options,
+    pub now: i64,
+    pub totals: Stats,
+    /// Records whose payloads the driver may drop.
+    pub released: Vec<u64>,
+    /// Partitions whose running handlers may be cancelled.
+    pub given_up: Vec<(String, i32)>,
+    /// Requests for the user's side.
+    pub for_app: VecDeque<Request>,
+    /// The first reason to stop.
+    pub failure: Option<Error>,
+    last_id: u64,
+}
+
+impl Context {
+    pub fn new(options: Options) -> Self {
+        Self {
+            options,
+            now: 0,
+            totals: Stats::default(),
+            released: Vec::new(),
+            given_up: Vec::new(),
+            for_app: VecDeque::new(),
+            failure: None,
+            last_id: 0,
+        }
+    }
+
+    pub fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    /// What concerns the driver's own memory, and must not wait for a certain client.
+    pub fn for_anyone(&mut self) -> Option<Request> {
+        if let Some((topic, partition)) = self.given_up.pop() {
+            return Some(Request::Cancel { topic, partition });
+        }
+        let records = std::mem::take(&mut self.released);
+        (!records.is_empty()).then_some(Request::Release { records })
+    }
+
+    pub fn tell(&mut self, notice: Notice) {
+        use NoticeKind::{HandlerFailed, OrderUnreadable, Parked, Stuck, Unparked};
+        let expendable = matches!(
+            notice.kind,
+            HandlerFailed | OrderUnreadable | Parked | Stuck | Unparked
+        );
+        if !expendable || self.for_app.len() < BACKLOG {
+            self.for_app.push_back(Request::Notify { notice });
+        }
+    }
+
+    /// Starts no more handlers, and stops the consumer gracefully.
+    pub fn fail(&mut self, error: Error) {
+        self.failure.get_or_insert(error);
+    }
+}

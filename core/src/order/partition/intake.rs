@@ -1,0 +1,179 @@
+//! What a partition's readers deliver, and what its logs turn out to hold.
+
+use super::{Partition, Shared};
+use crate::order::checkpoint::{Checkpoint, Span, Standing, key_hash};
+use crate::order::cluster::{Finding, Verdict};
+use crate::order::options::Order;
+use crate::order::{Edge, NoticeKind, Record, UNKNOWN};
+
+impl Partition {
+    /// Takes a record from a cluster's reader, and gives its id if the payload is to be kept.
+    pub fn push(
+        &mut self,
+        cluster: usize,
+        record: &Record<'_>,
+        shared: &mut Shared,
+    ) -> Option<u64> {
+        let stream = &mut self.streams[cluster];
+        if !stream.reading.is_on() || !(0..i64::MAX).contains(&record.offset) {
+            return None;
+        }
+        let hash = key_hash(record.key);
+        let verdict = stream.judge(record, hash, shared.context.now);
+        if verdict != Verdict::Follows {
+            self.act_on(verdict, cluster, shared);
+            return None;
+        }
+        if !shared.queues.budget.admits(self.lane) {
+            stream.interrupt();
+            return None;
+        }
+        stream.advance(record, hash);
+        let Shared {
+            context, queues, ..
+        } = shared;
+        context.totals.received += 1;
+        let stamp = match context.options.order {
+            Order::Timestamp => record.order,
+            _ => UNKNOWN,
+        };
+        let standing = self.restored.standing(cluster, record.offset, hash, stamp);
+        if standing == Standing::Finished {
+            context.totals.skipped += 1;
+            return None;
+        }
+        let parks = context.options.parks();
+        let key = match queues.find(self.lane, record.key, hash) {
+            Some(key) if parks && self.parking.leaves_in_log(key, record.offset, shared) => {
+                return None;
+            }
+            Some(key) => key,
+            None => shared.queues.add_key(self.lane, record.key, hash),
+        };
+        let id = shared.queues.admit(key, cluster, record);
+        match shared.context.options.merges() {
+            true => self.resequence(id, cluster, record, standing, shared),
+            false => shared.queues.enqueue(id),
+        }
+        Some(id)
+    }
+
+    /// `push` for the re-reader.
+    pub fn refill(&mut self, record: &Record<'_>, shared: &mut Shared) -> Option<u64> {
+        let stream = &mut self.streams[0];
+        if !self.parking.reading.is_on() || !(0..i64::MAX).contains(&record.offset) {
+            return None;
+        }
+        if stream.continuity.is_belied_by(record) {
+            stream.doubt();
+        }
+        if !stream.is_sound() {
+            self.parking.reading.interrupt();
+            return None;
+        }
+        self.rescanned_at = shared.context.now;
+        self.parking.refill(record, shared)
+    }
+
+    /// A cluster's reader has delivered everything before `offset`.
+    pub fn reached(&mut self, cluster: usize, offset: i64, at_end: bool, shared: &mut Shared) {
+        let stream = &mut self.streams[cluster];
+        if stream.reading.is_on() && offset >= 0 {
+            let verdict = stream.reached(offset, at_end, shared.context.now);
+            self.act_on(verdict, cluster, shared);
+        }
+    }
+
+    /// `reached` for the re-reader.
+    pub fn rescanned(&mut self, offset: i64, at_end: bool) {
+        let stream = &mut self.streams[0];
+        if !self.parking.reading.is_on() {
+            return;
+        }
+        if at_end && offset < stream.position {
+            stream.doubt();
+        }
+        match stream.is_sound() {
+            true => self.parking.reached(offset),
+            false => self.parking.reading.interrupt(),
+        }
+    }
+
+    /// A stream's question about an edge of its log is answered.
+    pub fn edge_is(&mut self, cluster: usize, offset: i64, shared: &mut Shared) {
+        let (stream, restored) = (&mut self.streams[cluster], &self.restored.spans[cluster]);
+        let frontier = restored.witness.map_or(UNKNOWN, |_| restored.frontier);
+        match stream.edge_is(offset, frontier, &mut shared.context) {
+            Finding::Nothing => {}
+            Finding::Idle => {
+                let asked_at = stream.queried_at;
+                self.idle(cluster, asked_at, shared);
+            }
+            Finding::Replaced => self.act_on(Verdict::Replaced, cluster, shared),
+            Finding::Located => {
+                let (start, end, position) = (stream.log_start, stream.log_end, stream.position);
+                // Without a witness, nothing else shows that a checkpoint is of another log.
+                if restored.witness.is_none() && restored.frontier > end.max(position) {
+                    self.restored.truncate(cluster, position);
+                    self.marks.last.truncate(cluster, position);
+                    self.ignore_metadata("it reaches past the end of the log", shared);
+                }
+                self.parking.check_retention(start, end, shared);
+            }
+        }
+    }
+
+    /// The cluster says that the topic has this id.
+    pub fn topic_is(&mut self, cluster: usize, id: u32, shared: &mut Shared) {
+        if self.streams[cluster].topic_id.is_some_and(|old| old != id) {
+            self.act_on(Verdict::Replaced, cluster, shared);
+        }
+        let stream = &mut self.streams[cluster];
+        (stream.topic_id, stream.id_confirmed) = (Some(id), true);
+    }
+
+    /// Goes back, if the log is not what was read. What was finished there says nothing of its offsets now.
+    fn act_on(&mut self, verdict: Verdict, cluster: usize, shared: &mut Shared) {
+        let (offset, news) = match verdict {
+            Verdict::Cut(offset) => (offset, format!("the log was cut back to offset {offset}")),
+            Verdict::Replaced => (
+                0,
+                "the topic was made again, or its log was cut back".to_owned(),
+            ),
+            Verdict::Follows | Verdict::Skip | Verdict::ReadAgain => return,
+        };
+        self.report_cut(cluster, offset, &news, shared);
+        let mut checkpoint: Checkpoint = self.checkpoint(usize::MAX, shared);
+        checkpoint.truncate(cluster, offset);
+        checkpoint.spans[cluster].witness = None;
+        if verdict == Verdict::Replaced {
+            checkpoint.spans[cluster] = Span::at(0);
+        }
+        self.drop_work(shared);
+        self.resume(checkpoint, shared);
+        if verdict == Verdict::Replaced {
+            self.streams[cluster].start_at(Edge::Start);
+        }
+    }
+
+    fn report_cut(&self, cluster: usize, offset: i64, news: &str, shared: &mut Shared) {
+        let (queues, stream) = (&shared.queues, &self.streams[cluster]);
+        let in_memory = queues.entries().filter(|entry| {
+            let lane = queues.key(entry.key).lane as usize;
+            lane == self.lane && usize::from(entry.cluster) == cluster && entry.offset >= offset
+        });
+        let unread = (stream.highest_end - stream.position.max(offset)).max(0);
+        let count = in_memory.count() as u64 + self.parking.left_from(offset) + unread as u64;
+        let from = if offset > 0 { "there" } else { "its start" };
+        let mut text = format!(
+            "{news}, after it had been read to offset {}. Records are handled as new from {from}",
+            stream.position
+        );
+        if count > 0 {
+            text += &format!(". Up to {count} records were deleted before they were handled");
+        }
+        shared.context.totals.deleted += count;
+        let notice = stream.place.notice(NoticeKind::OffsetReset, &text);
+        shared.context.tell(notice.at(offset));
+    }
+}

@@ -1,0 +1,163 @@
+//! One partition, in every cluster, from its assignment until it is given up.
+
+mod flow;
+mod intake;
+mod marks;
+mod parking;
+mod pressure;
+mod progress;
+mod resequencing;
+
+use self::flow::Lead;
+use self::marks::Marks;
+use self::parking::Parking;
+use self::pressure::Pressure;
+pub(super) use self::pressure::{Crowd, Pace};
+use super::checkpoint::{Checkpoint, Scope};
+use super::cluster::Stream;
+use super::context::Context;
+use super::notice::Place;
+use super::stats::Tally;
+use super::work::{Jobs, Queues};
+use super::{NoticeKind, Resequencer, UNKNOWN};
+
+/// What the partitions have in common.
+pub(super) struct Shared {
+    pub context: Context,
+    pub queues: Queues,
+    pub jobs: Jobs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    Unassigned,
+    /// Its stored offset is not known yet.
+    Starting,
+    Active,
+    /// It is being given up, and its handlers get until this time.
+    Draining(i64),
+    /// Its last commit gets until this time.
+    Committing(i64),
+}
+
+pub(super) struct Partition {
+    /// Its number in the queues, and its place in the scheduler's list.
+    pub lane: usize,
+    pub phase: Phase,
+    /// The group waits for it.
+    pub revoked: bool,
+    /// One for each cluster, home first.
+    pub streams: Vec<Stream>,
+    pub parking: Parking,
+    pub pressure: Pressure,
+    pub resequencer: Option<Resequencer>,
+    /// The counters of its earlier resequencers.
+    pub past_tally: Tally,
+    scope: Scope,
+    /// What was finished before this assignment.
+    restored: Checkpoint,
+    marks: Marks,
+    leads: Vec<Lead>,
+    /// When the re-reader last delivered, or was not needed.
+    pub(super) rescanned_at: i64,
+    next_pause_notice: i64,
+    warned_of_size: bool,
+}
+
+impl Partition {
+    pub fn new(topic: &str, partition: i32, scope: Scope, shared: &mut Shared) -> Self {
+        let (lane, clusters) = (shared.queues.add_lane(), shared.context.options.clusters);
+        let place = |cluster| Place {
+            topic: topic.to_owned(),
+            partition,
+            cluster,
+            one_of_several: clusters > 1,
+        };
+        let nothing = Checkpoint::plain(UNKNOWN, clusters);
+        Self {
+            lane,
+            phase: Phase::Unassigned,
+            revoked: false,
+            streams: (0..clusters).map(place).map(Stream::new).collect(),
+            parking: Parking::new(place(0), lane),
+            pressure: Pressure::default(),
+            resequencer: None,
+            past_tally: Tally::default(),
+            scope,
+            marks: Marks::new(nothing.clone()),
+            restored: nothing,
+            leads: vec![Lead::None; clusters],
+            rescanned_at: 0,
+            next_pause_notice: 0,
+            warned_of_size: false,
+        }
+    }
+
+    pub fn place(&self) -> &Place {
+        &self.streams[0].place
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.phase == Phase::Active
+    }
+
+    /// Goes on from what the home cluster has stored, and returns where each cluster resumes.
+    pub fn start(&mut self, committed: i64, metadata: &str, shared: &mut Shared) -> Vec<i64> {
+        let clusters = self.streams.len();
+        let mut checkpoint = Checkpoint::plain(committed, clusters);
+        if !metadata.is_empty() {
+            match Checkpoint::decode(metadata, &self.scope, committed, clusters) {
+                Ok(stored) => checkpoint = stored,
+                Err(cause) => self.ignore_metadata(cause, shared),
+            }
+        }
+        let bases = checkpoint.spans.iter().map(|span| span.base).collect();
+        self.phase = Phase::Active;
+        self.resume(checkpoint, shared);
+        bases
+    }
+
+    fn ignore_metadata(&self, cause: &str, shared: &mut Shared) {
+        let text = format!(
+            "the commit metadata is ignored, because {cause}. Finished records may be handled again"
+        );
+        (shared.context).tell(self.place().notice(NoticeKind::MetadataIgnored, &text));
+    }
+
+    /// Goes on from a checkpoint, with nothing in memory.
+    fn resume(&mut self, checkpoint: Checkpoint, shared: &Shared) {
+        self.resequencer = Resequencer::resuming(&shared.context.options, checkpoint.released);
+        for (stream, span) in self.streams.iter_mut().zip(&checkpoint.spans) {
+            stream.resume(span);
+        }
+        self.pressure = Pressure::default();
+        self.leads.fill(Lead::None);
+        self.marks = Marks::new(checkpoint.clone());
+        self.restored = checkpoint;
+    }
+
+    /// Starts no more jobs. Queued records stay until the last commit, which must count them as unfinished.
+    pub fn drain(&mut self, until: i64, shared: &mut Shared) {
+        self.phase = Phase::Draining(until);
+        shared.queues.ready.freeze(self.lane);
+        shared.jobs.forget_lookups(self.lane);
+        self.streams.iter_mut().for_each(Stream::interrupt);
+        self.parking.reading.interrupt();
+    }
+
+    /// Ends the assignment.
+    pub fn close(&mut self, shared: &mut Shared) {
+        let place = self.place();
+        (shared.context.given_up).push((place.topic.clone(), place.partition));
+        self.drop_work(shared);
+        self.streams.iter_mut().for_each(Stream::reset);
+        (self.phase, self.revoked) = (Phase::Unassigned, false);
+    }
+
+    /// Releases every record that is not running.
+    fn drop_work(&mut self, shared: &mut Shared) {
+        self.parking.clear(&mut shared.queues);
+        self.drop_held(shared);
+        (shared.queues).clear(self.lane, &mut shared.context.released);
+    }
+}

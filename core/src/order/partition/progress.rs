@@ -1,0 +1,130 @@
+//! Works out what of a partition is finished, as a checkpoint and a commit.
+
+use super::{Partition, Shared};
+use crate::order::checkpoint::{Checkpoint, Cursor, Run, Span, key_hash};
+use crate::order::cluster::{Commit, Stream};
+use crate::order::{NoticeKind, PartitionOffset, Resequencer, UNKNOWN};
+
+impl Partition {
+    /// What to commit in the home cluster, if anything can be, with at most `limit` bytes of metadata.
+    pub fn commit(&mut self, founding: i32, limit: usize, shared: &mut Shared) -> Option<Commit> {
+        let checkpoint = self.checkpoint(limit, shared);
+        let bases: Vec<i64> = checkpoint.spans.iter().map(|span| span.base).collect();
+        let witness = checkpoint.spans[0].witness;
+        let metadata = match shared.context.options.merges() {
+            true => checkpoint.encode(&self.scope, founding),
+            false => checkpoint.encode_within(&self.scope, founding, limit),
+        };
+        let place = self.place();
+        let offset = PartitionOffset {
+            leader_epoch: witness.map_or(-1, |witness| witness.leader_epoch),
+            metadata,
+            ..PartitionOffset::new(&place.topic, place.partition, bases[0])
+        };
+        (bases[0] >= 0 && offset.metadata.len() <= limit).then_some(Commit { offset, bases })
+    }
+
+    /// What to commit in another cluster, once home has a checkpoint that resumes it at `base`.
+    pub fn follower_commit(&self, base: i64, founding: i32, limit: usize) -> Commit {
+        let place = self.place();
+        let offset = PartitionOffset {
+            metadata: Checkpoint::plain(base, 1).encode_within(&self.scope, founding, limit),
+            ..PartitionOffset::new(&place.topic, place.partition, base)
+        };
+        let bases = Vec::new();
+        Commit { offset, bases }
+    }
+
+    pub(super) fn checkpoint(&mut self, limit: usize, shared: &mut Shared) -> Checkpoint {
+        if !shared.context.options.merges() {
+            return self.key_cursors(shared);
+        }
+        self.mark(shared);
+        let queues = &shared.queues;
+        let keys = queues.keys_in(self.lane);
+        let mut unfinished: Vec<_> = keys.flat_map(|(_, key)| queues.unfinished(key)).collect();
+        unfinished.sort_unstable_by_key(|entry| entry.offset);
+        let fits =
+            |checkpoint: &Checkpoint| checkpoint.encode(&self.scope, i32::MAX).len() <= limit;
+        if !self.marks.advance(&unfinished, fits)
+            && !std::mem::replace(&mut self.warned_of_size, true)
+        {
+            let text = "the list of unfinished records does not fit in the commit metadata. The commit \
+                        stays behind until it does";
+            (shared.context).tell(self.place().notice(NoticeKind::MetadataTooLarge, text));
+        }
+        let mut checkpoint = self.marks.last.clone();
+        for (span, stream) in checkpoint.spans.iter_mut().zip(&self.streams) {
+            if span.base < 0 {
+                *span = Span::at(stream.first_position);
+            }
+        }
+        checkpoint
+    }
+
+    /// In one log's order, each key's finished records are a prefix, so a cursor for each key says it all.
+    fn key_cursors(&self, Shared { queues, .. }: &Shared) -> Checkpoint {
+        let position = self.streams[0].position;
+        let cursor = |slot, offset| Cursor {
+            hash: key_hash(queues.key(slot).bytes.as_deref()) as u32,
+            offset,
+        };
+        let first = |(slot, key)| Some(cursor(slot, queues.unfinished(key).next()?.offset));
+        let queued = queues.keys_in(self.lane).filter_map(first);
+        let parked = self.parking.backlogs();
+        let parked = parked.map(|(slot, offset)| cursor(slot, offset));
+        // Until the old frontier is reached, the old cursors still speak for what has not been read again.
+        let unread = self.restored.cursors.iter().map(|old| Cursor {
+            offset: old.offset.max(position),
+            ..*old
+        });
+        let frontier = position.max(self.restored.spans[0].frontier);
+        let cursors = queued.chain(parked).chain(unread).collect();
+        let mut checkpoint = Checkpoint::of_cursors(position, frontier, cursors);
+        identify(&mut checkpoint.spans[0], &self.streams[0]);
+        checkpoint
+    }
+
+    /// Marks the checkpoint that would be true if every released record were finished.
+    pub(super) fn mark(&mut self, Shared { queues, .. }: &Shared) {
+        let resequencer = self.resequencer.as_ref();
+        let released = resequencer.map_or(UNKNOWN, Resequencer::released);
+        let mut spans = Vec::new();
+        for (stream, old) in self.streams.iter().zip(&self.restored.spans) {
+            let mut span = Span::at(stream.position);
+            // What the old checkpoint says of unread records holds only under its own stamp.
+            if released == self.restored.released {
+                span.frontier = span.frontier.max(old.frontier);
+                let unread = old.pending.iter().map(|run| Run {
+                    offsets: run.offsets.start.max(stream.position)..run.offsets.end,
+                    late: run.late,
+                });
+                span.pending = unread.filter(|run| !run.offsets.is_empty()).collect();
+            }
+            identify(&mut span, stream);
+            spans.push(span);
+        }
+        let mut listed = vec![Vec::new(); spans.len()];
+        for (id, told_by_stamp) in resequencer.map(Resequencer::held_ids).unwrap_or_default() {
+            let entry = queues.entry(id);
+            let cluster = usize::from(entry.cluster);
+            spans[cluster].base = spans[cluster].base.min(entry.offset);
+            if !told_by_stamp {
+                listed[cluster].push((entry.offset, entry.late));
+            }
+        }
+        for (span, listed) in spans.iter_mut().zip(listed) {
+            span.add_pending(listed);
+        }
+        let checkpoint = Checkpoint {
+            spans,
+            released,
+            cursors: Vec::new(),
+        };
+        self.marks.add(queues.next_rank, checkpoint);
+    }
+}
+
+fn identify(span: &mut Span, stream: &Stream) {
+    (span.witness, span.topic_id) = (stream.continuity.witness, stream.topic_id);
+}

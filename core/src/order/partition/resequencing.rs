@@ -1,0 +1,162 @@
+//! Passes a partition's records through its resequencer, on their way to the key queues.
+
+use super::{Partition, Shared};
+use crate::order::checkpoint::{Standing, key_hash};
+use crate::order::notice::show_key;
+use crate::order::options::Late;
+use crate::order::{Arrival, ErrorKind, JobKind, NoticeKind, Output, OutputKind, Record};
+
+/// How long a partition with only held records waits for the others to make room.
+const BLOCKED_MS: i64 = 500;
+
+impl Partition {
+    pub(super) fn resequence(
+        &mut self,
+        id: u64,
+        cluster: usize,
+        record: &Record<'_>,
+        standing: Standing,
+        shared: &mut Shared,
+    ) {
+        let entry = shared.queues.entry_mut(id);
+        entry.late = standing == Standing::Late;
+        let cost = entry.cost;
+        shared.queues.budget.hold(self.lane, cost);
+        let Some(resequencer) = &mut self.resequencer else {
+            self.release(id, false, shared);
+            return self.collect(id, shared);
+        };
+        let arrival = Arrival {
+            id,
+            source: cluster as u32,
+            key: record.key,
+            size: record.size,
+            timestamp: record.timestamp,
+            order: record.order,
+        };
+        resequencer.accept(&arrival, record.digest, standing, shared.context.now);
+        self.collect(id, shared);
+    }
+
+    /// Answers a lookup.
+    pub fn expect(&mut self, key: &[u8], next: i64, shared: &mut Shared) {
+        if let Some(resequencer) = &mut self.resequencer {
+            resequencer.expect(key, next, shared.context.now);
+            self.collect(0, shared);
+        }
+    }
+
+    /// A stream had nothing more to read at the time `when`.
+    pub(super) fn idle(&mut self, cluster: usize, when: i64, shared: &mut Shared) {
+        if let Some(resequencer) = &mut self.resequencer {
+            resequencer.idle(cluster as u32, when);
+            self.collect(0, shared);
+        }
+    }
+
+    /// Releases what has waited long enough, or can wait no longer. The partition is one of `partitions`.
+    pub(super) fn release_due(&mut self, partitions: usize, shared: &mut Shared) {
+        let Some(resequencer) = &mut self.resequencer else {
+            return;
+        };
+        for (cluster, stream) in self.streams.iter().enumerate() {
+            resequencer.note_down(cluster, !stream.available);
+        }
+        let (queues, lane) = (&shared.queues, self.lane);
+        let is_busy = |key: &[u8]| queues.find(lane, Some(key), key_hash(Some(key))).is_some();
+        resequencer.forget_idle_keys(shared.context.options.max_idle_keys / partitions, is_busy);
+        self.collect(0, shared);
+        self.make_room(shared);
+    }
+
+    /// When held records leave no room to read more, some wait has to be cut short.
+    fn make_room(&mut self, shared: &mut Shared) {
+        let (lane, budget) = (self.lane, &shared.queues.budget);
+        let blocked_long = self.pressure.blocked_for(shared.context.now) >= BLOCKED_MS;
+        if budget.headroom(lane) > 0
+            || budget.queued(lane) * 16 >= budget.load(lane)
+            || !(budget.is_nearly_all_held() || blocked_long)
+        {
+            return;
+        }
+        // With several clusters, the next record from another may end many waits, so give up the least.
+        let part = if self.streams.len() > 1 { 16 } else { 8 };
+        while shared.queues.budget.queued(lane) * part < shared.queues.budget.load(lane)
+            && (self.resequencer.as_mut()).is_some_and(|resequencer| resequencer.make_room())
+        {
+            self.collect(0, shared);
+        }
+    }
+
+    /// Takes all that the resequencer has to give, so that whatever it has not released is held. Only a
+    /// record that has just come, `newest`, can need a lookup.
+    fn collect(&mut self, newest: u64, shared: &mut Shared) {
+        let now = shared.context.now;
+        while let Some(output) = self.resequencer.as_mut().and_then(|stage| stage.pop(now)) {
+            match output.kind {
+                OutputKind::InOrder => self.release(output.id, false, shared),
+                OutputKind::Late => self.release(output.id, true, shared),
+                OutputKind::Duplicate => self.discard_held(output.id, shared),
+                OutputKind::Lookup => shared.jobs.look_up(newest, self.lane, output.key),
+                OutputKind::Gap => self.report_gap(&output, shared),
+            }
+        }
+        // Often enough that a restart repeats little, and seldom enough that it costs little.
+        if self.marks.unmarked > (shared.context.options.max_buffered / 16).max(64) {
+            self.mark(shared);
+        }
+    }
+
+    fn release(&mut self, id: u64, late: bool, shared: &mut Shared) {
+        let Shared {
+            queues, context, ..
+        } = shared;
+        self.marks.unmarked += 1;
+        queues.budget.unhold(self.lane, queues.entry(id).cost);
+        queues.enqueue(id);
+        let entry = queues.entry_mut(id);
+        entry.late = late;
+        match context.options.late {
+            Late::Divert if late => entry.kind = JobKind::Divert,
+            // Nothing more is started, so the record stays unfinished.
+            Late::Fail if late => {
+                let entry = queues.entry(id);
+                let text = format!(
+                    "the record of {} at offset {} is late, or has no usable sequence number or timestamp",
+                    show_key(queues.key(entry.key).bytes.as_deref()),
+                    entry.offset
+                );
+                let place = &self.streams[usize::from(entry.cluster)].place;
+                context.fail(ErrorKind::Late.because(place.say(&text)));
+            }
+            _ => {}
+        }
+    }
+
+    fn report_gap(&self, Output { key, from, to, .. }: &Output, shared: &mut Shared) {
+        let text = format!(
+            "gave up waiting for sequence numbers {from} to {} of {}",
+            to - 1,
+            show_key(key.as_deref())
+        );
+        let notice = self.place().notice(NoticeKind::Gap, &text);
+        shared.context.tell(notice.about(key.as_deref()));
+    }
+
+    fn discard_held(&self, id: u64, shared: &mut Shared) {
+        let queues = &mut shared.queues;
+        queues.budget.unhold(self.lane, queues.entry(id).cost);
+        queues.discard(id);
+        shared.context.released.push(id);
+    }
+
+    pub(super) fn drop_held(&mut self, shared: &mut Shared) {
+        if let Some(resequencer) = self.resequencer.take() {
+            self.past_tally.add(resequencer.tally());
+            shared.jobs.forget_lookups(self.lane);
+            for (id, _) in resequencer.held_ids() {
+                self.discard_held(id, shared);
+            }
+        }
+    }
+}

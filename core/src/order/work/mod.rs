@@ -1,0 +1,10 @@
+//! The records in memory: their queues, the room that they take, and the workers that they get.
+
+mod budget;
+mod jobs;
+mod queues;
+mod ready;
+
+pub(super) use self::budget::SLOT;
+pub(super) use self::jobs::{Completion, Jobs};
+pub(super) use self::queues::{Activity, Entry, Key, Queues};

@@ -1,0 +1,382 @@
+//! A queue of unfinished records for each key. A *lane* is the number under which a partition is known here.
+
+use hashbrown::HashTable;
+use slab::Slab;
+
+use super::budget::Budget;
+use super::ready::Ready;
+use crate::order::{JobKind, Options, Record, UNKNOWN, bounded_size};
+
+/// The end of a queue.
+const END: u32 = u32::MAX;
+/// An id is a serial number above a slot. Together they fit the 53 bits that JavaScript's numbers hold.
+const SLOT_BITS: u32 = 28;
+const SERIAL_BITS: u32 = 25;
+/// A key that has run this many records without its queue emptying is hot.
+const HOT_STREAK: u32 = 16;
+
+/// An unfinished record.
+pub struct Entry {
+    pub id: u64,
+    pub offset: i64,
+    /// Its place among all records that joined a queue.
+    pub rank: u64,
+    pub cost: u64,
+    size: u32,
+    pub key: u32,
+    next: u32,
+    pub cluster: u8,
+    pub kind: JobKind,
+    pub late: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    /// Empty, ready or waiting to retry.
+    Queued,
+    Running,
+    /// Running a record of an assignment that has ended.
+    Orphaned,
+}
+
+/// A key with unfinished records. Each null-keyed record has one to itself.
+pub struct Key {
+    pub bytes: Option<Box<[u8]>>,
+    /// Its hash in its lane's table.
+    hash: u64,
+    pub lane: u32,
+    head: u32,
+    tail: u32,
+    /// Its records, queued or still with the resequencer, and their cost.
+    pub records: u32,
+    pub cost: u64,
+    streak: u32,
+    /// Attempts at the record at offset `attempted`, and when the first began.
+    pub attempts: u32,
+    pub attempted: i64,
+    pub since: i64,
+    /// If that record has failed, when it may be tried again.
+    pub retry_at: Option<i64>,
+    pub activity: Activity,
+    pub reported_stuck: bool,
+    /// A parked key stays even without records.
+    pub parked: bool,
+}
+
+pub struct Queues {
+    entries: Slab<Entry>,
+    keys: Slab<Key>,
+    /// Each lane's keys.
+    tables: Vec<HashTable<u32>>,
+    pub budget: Budget,
+    pub ready: Ready,
+    serial: u64,
+    pub next_rank: u64,
+    pub bytes: u64,
+    pub parked_keys: usize,
+    /// The bytes of the parked keys themselves.
+    pub parked_key_bytes: u64,
+}
+
+fn slot_of(id: u64) -> usize {
+    (id & ((1 << SLOT_BITS) - 1)).wrapping_sub(1) as usize
+}
+
+impl Key {
+    pub fn waits_for_retry(&self) -> bool {
+        self.retry_at.is_some() && self.activity == Activity::Queued
+    }
+
+    /// Forgets the attempts at a record that is finished or gone.
+    pub fn move_on(&mut self) {
+        (self.attempts, self.retry_at, self.reported_stuck) = (0, None, false);
+    }
+}
+
+impl Queues {
+    pub fn new(options: &Options) -> Self {
+        Self {
+            entries: Slab::new(),
+            keys: Slab::new(),
+            tables: Vec::new(),
+            budget: Budget::new(options),
+            ready: Ready::new(options.workers),
+            serial: 0,
+            next_rank: 0,
+            bytes: 0,
+            parked_keys: 0,
+            parked_key_bytes: 0,
+        }
+    }
+
+    pub fn add_lane(&mut self) -> usize {
+        self.tables.push(HashTable::new());
+        self.budget.add_account();
+        self.ready.add_lane();
+        self.tables.len() - 1
+    }
+
+    pub fn key(&self, key: u32) -> &Key {
+        &self.keys[key as usize]
+    }
+
+    pub fn key_mut(&mut self, key: u32) -> &mut Key {
+        &mut self.keys[key as usize]
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = (u32, &Key)> {
+        self.keys.iter().map(|(slot, key)| (slot as u32, key))
+    }
+
+    pub fn keys_in(&self, lane: usize) -> impl Iterator<Item = (u32, &Key)> {
+        self.tables[lane].iter().map(|&key| (key, self.key(key)))
+    }
+
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = &Entry> {
+        self.entries.iter().map(|(_, entry)| entry)
+    }
+
+    /// The record with an id that the scheduler itself holds.
+    pub fn entry(&self, id: u64) -> &Entry {
+        &self.entries[slot_of(id)]
+    }
+
+    pub fn entry_mut(&mut self, id: u64) -> &mut Entry {
+        &mut self.entries[slot_of(id)]
+    }
+
+    /// The record with an id that the driver gave, if it is running.
+    pub fn running_entry(&self, id: u64) -> Option<&Entry> {
+        let entry = self.entries.get(slot_of(id)).filter(|e| e.id == id)?;
+        let key = self.key(entry.key);
+        (key.activity != Activity::Queued && key.head as usize == slot_of(id)).then_some(entry)
+    }
+
+    /// A key's queued and running records of the present assignment, in order.
+    pub fn unfinished(&self, key: &Key) -> impl Iterator<Item = &Entry> {
+        let at = |slot: u32| self.entries.get(slot as usize);
+        std::iter::successors(at(key.head), move |entry| at(entry.next))
+            .skip((key.activity == Activity::Orphaned).into())
+    }
+
+    pub fn find(&self, lane: usize, bytes: Option<&[u8]>, hash: u64) -> Option<u32> {
+        bytes?;
+        self.tables[lane]
+            .find(hash, |&key| self.key(key).bytes.as_deref() == bytes)
+            .copied()
+    }
+
+    pub fn add_key(&mut self, lane: usize, bytes: Option<&[u8]>, hash: u64) -> u32 {
+        // Null keys all hash alike, so they are spread over the table by their slots.
+        let spread = (self.keys.vacant_key() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash = if bytes.is_some() { hash } else { spread };
+        let key = self.keys.insert(Key {
+            bytes: bytes.map(Box::from),
+            hash,
+            lane: lane as u32,
+            head: END,
+            tail: END,
+            records: 0,
+            cost: 0,
+            streak: 0,
+            attempts: 0,
+            attempted: UNKNOWN,
+            since: UNKNOWN,
+            retry_at: None,
+            activity: Activity::Queued,
+            reported_stuck: false,
+            parked: false,
+        }) as u32;
+        self.tables[lane].insert_unique(hash, key, |&key| self.keys[key as usize].hash);
+        key
+    }
+
+    /// Counts a record as unfinished and gives it an id. It runs only after `enqueue`.
+    pub fn admit(&mut self, slot: u32, cluster: usize, record: &Record<'_>) -> u64 {
+        self.serial = (self.serial + 1) % (1 << SERIAL_BITS);
+        let id = self.serial << SLOT_BITS | (self.entries.vacant_key() as u64 + 1);
+        let size = bounded_size(record.size);
+        let cost = self.budget.price(size);
+        self.entries.insert(Entry {
+            id,
+            offset: record.offset,
+            rank: 0,
+            cost,
+            size: size as u32,
+            key: slot,
+            next: END,
+            cluster: cluster as u8,
+            kind: JobKind::Handle,
+            late: false,
+        });
+        self.bytes += size;
+        let key = &mut self.keys[slot as usize];
+        key.records += 1;
+        key.cost += cost;
+        self.budget.charge(key.lane as usize, key.parked, cost);
+        id
+    }
+
+    pub fn enqueue(&mut self, id: u64) {
+        let slot = slot_of(id);
+        let entry = &mut self.entries[slot];
+        entry.rank = self.next_rank;
+        self.next_rank += 1;
+        let key_slot = entry.key;
+        let key = &mut self.keys[key_slot as usize];
+        let tail = std::mem::replace(&mut key.tail, slot as u32);
+        if key.head == END {
+            key.head = slot as u32;
+            self.make_ready(key_slot);
+        } else {
+            self.entries[tail as usize].next = slot as u32;
+        }
+    }
+
+    fn make_ready(&mut self, slot: u32) {
+        let key = &self.keys[slot as usize];
+        let (lane, rank) = (key.lane as usize, self.entries[key.head as usize].rank);
+        match key.retry_at {
+            Some(due) => self.ready.push_retry(lane, slot, due),
+            None => self
+                .ready
+                .push(lane, (rank, slot), key.streak >= HOT_STREAK),
+        }
+    }
+
+    /// Starts the next ready record, and says which attempt it is.
+    pub fn start_next(&mut self, now: i64) -> Option<(&Entry, u32)> {
+        let key = &mut self.keys[self.ready.pop(now)? as usize];
+        let entry = &self.entries[key.head as usize];
+        if key.attempts == 0 {
+            (key.since, key.attempted) = (now, entry.offset);
+        }
+        key.attempts = key.attempts.saturating_add(1);
+        key.streak = key.streak.saturating_add(1);
+        key.activity = Activity::Running;
+        Some((entry, key.attempts))
+    }
+
+    fn stop_running(&mut self, slot: u32) -> &mut Key {
+        let key = &mut self.keys[slot as usize];
+        let lane = (key.activity == Activity::Running).then_some(key.lane as usize);
+        self.ready.stop(lane, key.retry_at.is_some());
+        key.activity = Activity::Queued;
+        key
+    }
+
+    /// Frees the worker of a running key, whose record runs again: at `due`, or else in its turn.
+    pub fn run_again(&mut self, slot: u32, due: Option<i64>) {
+        self.stop_running(slot).retry_at = due;
+        self.make_ready(slot);
+    }
+
+    /// Removes the running record of a key.
+    pub fn finish(&mut self, slot: u32) {
+        self.stop_running(slot).move_on();
+        let key = &mut self.keys[slot as usize];
+        let Entry { id, next, .. } = self.entries[key.head as usize];
+        key.head = next;
+        if next != END {
+            self.make_ready(slot);
+        }
+        self.discard(id);
+    }
+
+    /// Removes a record that is in no queue.
+    pub fn discard(&mut self, id: u64) {
+        let entry = self.entries.remove(slot_of(id));
+        self.bytes -= u64::from(entry.size);
+        let key = &mut self.keys[entry.key as usize];
+        key.records -= 1;
+        key.cost -= entry.cost;
+        self.budget
+            .refund(key.lane as usize, key.parked, entry.cost);
+        self.forget_if_empty(entry.key);
+    }
+
+    pub fn forget_if_empty(&mut self, slot: u32) {
+        let key = &self.keys[slot as usize];
+        if key.records == 0 && !key.parked {
+            let table = &mut self.tables[key.lane as usize];
+            if let Ok(found) = table.find_entry(key.hash, |&key| key == slot) {
+                found.remove();
+            }
+            self.keys.remove(slot as usize);
+        }
+    }
+
+    /// Moves a key's cost between its partition's account and that of parked keys.
+    pub fn set_parked(&mut self, slot: u32, parked: bool) {
+        let key = &mut self.keys[slot as usize];
+        self.budget.refund(key.lane as usize, key.parked, key.cost);
+        self.budget.charge(key.lane as usize, parked, key.cost);
+        key.parked = parked;
+        let bytes = key.bytes.as_ref().map_or(0, |bytes| bytes.len() as u64);
+        (self.parked_keys, self.parked_key_bytes) = match parked {
+            true => (self.parked_keys + 1, self.parked_key_bytes + bytes),
+            false => (self.parked_keys - 1, self.parked_key_bytes - bytes),
+        };
+    }
+
+    /// Removes the end of a key's queue, and returns the offsets. The records that begin within `keep`
+    /// stay. So does the first, unless it waits for a retry.
+    pub fn shorten(&mut self, slot: u32, keep: u64, released: &mut Vec<u64>) -> Vec<i64> {
+        let key = &mut self.keys[slot as usize];
+        let waits = key.retry_at.filter(|_| key.activity == Activity::Queued);
+        let mut next = key.head;
+        if let Some(due) = waits.filter(|_| keep == 0) {
+            self.ready.cancel_retry(key.lane as usize, slot, due);
+            key.head = END;
+        } else if key.head != END {
+            let mut kept = 0;
+            while next != END && kept < keep.max(1) {
+                let entry = &self.entries[next as usize];
+                (key.tail, next, kept) = (next, entry.next, kept + entry.cost);
+            }
+            self.entries[key.tail as usize].next = END;
+        }
+        self.discard_from(next, released)
+    }
+
+    fn discard_from(&mut self, mut slot: u32, released: &mut Vec<u64>) -> Vec<i64> {
+        let mut offsets = Vec::new();
+        while let Some(entry) = self.entries.get(slot as usize) {
+            let id = entry.id;
+            offsets.push(entry.offset);
+            slot = entry.next;
+            released.push(id);
+            self.discard(id);
+        }
+        offsets
+    }
+
+    /// Removes a partition's queued records. Its running records become orphans, which still block their keys.
+    pub fn clear(&mut self, lane: usize, released: &mut Vec<u64>) {
+        if self.tables[lane].is_empty() {
+            return self.ready.reset(lane);
+        }
+        self.ready.freeze(lane);
+        for slot in Vec::from_iter(self.tables[lane].iter().copied()) {
+            let key = &mut self.keys[slot as usize];
+            let first = if key.activity == Activity::Queued {
+                std::mem::replace(&mut key.head, END)
+            } else {
+                key.activity = Activity::Orphaned;
+                key.tail = key.head;
+                std::mem::replace(&mut self.entries[key.head as usize].next, END)
+            };
+            self.discard_from(first, released);
+        }
+        self.ready.reset(lane);
+    }
+
+    /// Gives back the room of tables that were once much fuller, so that memory follows the budget and not
+    /// the budget times the partitions.
+    pub fn shrink(&mut self) {
+        for keys in &mut self.tables {
+            keys.shrink_to(4 * keys.len() + 1024, |&key| self.keys[key as usize].hash);
+        }
+        self.ready.shrink();
+    }
+}

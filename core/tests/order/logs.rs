@@ -1,0 +1,232 @@
+//! Retention, truncation, and topics that are made again or grow. No record that exists is skipped.
+
+use kpart::order::ErrorKind;
+
+use crate::world::{FLAVOURS, Flavour, World, config, failing_on, stuck_on, taking};
+
+/// A group that has an offset of 0, and leaves `auto.offset.reset` at its default.
+fn established(partitions: usize, settings: &[(&str, &str)], flavour: Flavour) -> World {
+    let mut world = World::new(partitions, settings);
+    (world.flavour, world.config) = (flavour, config(&[]));
+    world.start();
+    world.until(1000, |world| {
+        world.clusters[0]
+            .logs
+            .iter()
+            .all(|log| log.committed.is_some())
+    });
+    world
+}
+
+/// How the consumer spends the time in which its log is changed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Meanwhile {
+    Running,
+    Frozen,
+    Stopped,
+}
+
+fn change(world: &mut World, meanwhile: Meanwhile, pause: i64, what: impl FnOnce(&mut World)) {
+    match meanwhile {
+        Meanwhile::Running => {}
+        Meanwhile::Frozen => world.member().frozen_until = world.now + 3000,
+        Meanwhile::Stopped => world.stop().unwrap(),
+    }
+    world.run(500);
+    what(world);
+    world.run(pause);
+    world.write(0, 1000..2000);
+    if meanwhile == Meanwhile::Stopped {
+        world.start();
+    }
+}
+
+#[test]
+fn retention_skips_no_survivor_and_the_loss_is_counted() {
+    for flavour in FLAVOURS {
+        let mut world = established(1, &[("max_buffered", "100")], flavour);
+        world.handler = stuck_on(|_| true);
+        world.write(0, 0..5000);
+        world.run(5000);
+        world.log(0).delete_below(3000);
+        world.handler = taking(0);
+        world.finish(5000, 0..1);
+        let lost = 5000 - world.handled.len() as u64;
+        assert!(lost > 2000 && world.stats().deleted == lost);
+        assert!(
+            world.told("records_deleted")[0]
+                .text
+                .contains(&format!("up to {lost} records"))
+        );
+    }
+}
+
+#[test]
+fn retention_past_a_stored_offset_is_announced() {
+    let mut world = established(1, &[], Flavour::Python);
+    world.stop().unwrap();
+    world.write(0, 0..50);
+    world.log(0).delete_below(30);
+    world.start();
+    world.finish(500, 0..1);
+    assert_eq!(world.stats().deleted, 30);
+}
+
+#[test]
+fn retention_near_a_parked_backlog_warns_and_past_it_is_counted() {
+    let mut world = established(1, &[("max_per_key", "2")], Flavour::Python);
+    world.handler = failing_on(|key| key == 1);
+    world.write(0, (100..200).chain([1; 50]).chain(200..2000));
+    world.run(1000);
+    world.log(0).delete_below(99);
+    world.until(11_000, |world| !world.told("retention_risk").is_empty());
+    world.log(0).delete_below(120);
+    let deleted: Vec<_> = (3..=20)
+        .map(|number| crate::world::kafka::Fact {
+            partition: 0,
+            key: Some(1),
+            number,
+        })
+        .collect();
+    world.checker.excused.extend(deleted);
+    world.handler = taking(0);
+    world.finish(40_000, 0..1);
+    assert_eq!(
+        (world.stats().deleted, world.told("records_deleted").len()),
+        (18, 1)
+    );
+}
+
+#[test]
+fn a_topic_that_is_made_again_is_read_from_its_start() {
+    for flavour in FLAVOURS {
+        for (meanwhile, pause) in [
+            (Meanwhile::Running, 0),
+            (Meanwhile::Running, 2000),
+            (Meanwhile::Frozen, 0),
+        ] {
+            let mut world = established(1, &[], flavour);
+            world.write(0, 0..500);
+            world.until(3000, |world| world.committed(0) == 500);
+            change(&mut world, meanwhile, pause, |world| {
+                world.clusters[0].remake()
+            });
+            world.finish(6000, 0..1);
+            assert_eq!(
+                world.told("offset_reset").len(),
+                1,
+                "{flavour:?} {meanwhile:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_topic_that_is_made_again_during_a_rebalance_is_read_from_its_start() {
+    for flavour in FLAVOURS {
+        let mut world = established(1, &[], flavour);
+        world.clusters[0].remake();
+        world.write(0, 0..100);
+        world.expel(0);
+        world.finish(500, 0..1);
+        assert_eq!(world.told("offset_reset").len(), 1);
+    }
+}
+
+#[test]
+fn an_added_partition_starts_at_its_beginning() {
+    for restarted in [false, true] {
+        let mut world = established(1, &[], Flavour::Python);
+        if restarted {
+            world.stop().unwrap();
+            world.start();
+        }
+        world.clusters[0].logs.resize_with(4, Default::default);
+        (0..4).for_each(|partition| world.write(partition, 0..100));
+        world.finish(1000, 0..4);
+    }
+}
+
+#[test]
+fn members_of_a_new_group_all_follow_the_reset_policy() {
+    let mut world = World::new(2, &[]);
+    world.config = config(&[]);
+    (0..2).for_each(|partition| world.write(partition, 0..100));
+    let old = world.clusters[0].logs.iter().flat_map(|log| &log.records);
+    world.checker.excused = old.map(|record| record.fact).collect();
+    // The first commits one partition before the second has looked at the other.
+    world.log(1).dead = true;
+    world.start();
+    world.until(500, |world| world.committed(0) == 100);
+    world.crash(0);
+    world.log(1).dead = false;
+    world.start();
+    world.until(500, |world| world.committed(1) == 100);
+    assert!(world.handled.is_empty());
+}
+
+#[test]
+fn a_group_without_offsets_can_be_refused() {
+    let mut world = World::new(1, &[]);
+    world.config = config(&[("auto.offset.reset", "error")]);
+    world.start();
+    assert_eq!(world.end().unwrap_err().kind, ErrorKind::NoOffset);
+}
+
+#[test]
+fn a_log_that_an_election_cut_is_read_from_the_cut() {
+    for flavour in FLAVOURS {
+        for meanwhile in [Meanwhile::Running, Meanwhile::Frozen, Meanwhile::Stopped] {
+            for pause in [0, 2000] {
+                let mut world = established(1, &[], flavour);
+                world.write(0, 0..600);
+                world.until(3000, |world| world.committed(0) == 600);
+                change(&mut world, meanwhile, pause, |world| {
+                    world.log(0).cut_to(100)
+                });
+                world.finish(4000, 0..1);
+                world.until(3000, |world| world.committed(0) == 1100);
+                let has_epochs = flavour != Flavour::OldLibrdkafka;
+                let case = format!("{flavour:?} {meanwhile:?} {pause}");
+                assert_eq!(world.told("offset_reset").len(), 1, "{case}");
+                assert_eq!(
+                    world.handled.len(),
+                    if has_epochs { 1600 } else { 1700 },
+                    "{case}"
+                );
+                let stored = world.log(0).committed.as_ref().unwrap();
+                assert_eq!(stored.leader_epoch, if has_epochs { 1 } else { -1 });
+            }
+        }
+    }
+}
+
+#[test]
+fn a_new_leader_or_compaction_repeats_nothing() {
+    for flavour in FLAVOURS {
+        let mut world = established(1, &[], flavour);
+        world.write(0, 0..600);
+        world.finish(500, 0..1);
+        world.log(0).leader_epoch += 1;
+        world.write(0, 0..10);
+        world.finish(500, 0..1);
+        change(&mut world, Meanwhile::Stopped, 0, |world| {
+            world.log(0).records.retain(|record| record.offset < 5);
+        });
+        world.finish(1000, 0..1);
+        assert_eq!((world.handled.len(), world.notices.len()), (1610, 0));
+    }
+}
+
+#[test]
+fn an_unfinished_offset_that_was_compacted_away_is_passed() {
+    let mut world = established(1, &[], Flavour::Python);
+    world.handler = failing_on(|key| key == 1);
+    world.write(0, [1, 2, 3]);
+    world.run(500);
+    world.stop().unwrap();
+    world.log(0).records.remove(0);
+    world.start();
+    world.until(2000, |world| world.committed(0) == 3);
+    assert_eq!(world.handled.len(), 2);
+}

@@ -1,0 +1,294 @@
+//! One seed's run: things go wrong for a while, and then everything must settle.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use kpart::order::{ErrorKind, JobKind, Outcome};
+use rand::Rng;
+
+use super::producers::Producers;
+use super::scenario::{Kind, Scenario};
+use crate::world::checker::{Coverage, Verdict, Violation};
+use crate::world::flaws::Flaw;
+use crate::world::{Call, START, World};
+
+const CHAOS_ENDS: i64 = START + 7000;
+const SETTLE_MS: i64 = 60_000;
+/// How long a quiet, healthy partition's record may wait while nothing befalls the whole consumer.
+const DELAY_MS: i64 = 1000;
+/// A request to a broker that is down takes this long to fail.
+const TIMEOUT_MS: i64 = 5000;
+
+struct Chaos<'a> {
+    scenario: &'a Scenario,
+    world: World,
+    /// When each fault ends, with its cluster and its partition if it has one.
+    repairs: Vec<(i64, usize, Option<usize>)>,
+    /// One in so many milliseconds has a fault.
+    calm: u32,
+    /// A log is changed once at most, since a second change can destroy the evidence of the first.
+    has_changed: bool,
+}
+
+/// Mostly quick. Now and then it is slow or fails, and some records fail while things go wrong.
+fn handler(seed: u64, quiet: usize, call: Call) -> Option<Outcome<'static>> {
+    let dice = |of: u64, salt: u32| {
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, call.record.fact, salt)) % of
+    };
+    let (attempt, troubled) = (
+        call.job.attempt,
+        call.now < CHAOS_ENDS && call.record.fact.partition != quiet,
+    );
+    let duration = if troubled && dice(200, attempt) == 0 {
+        100
+    } else {
+        dice(4, attempt) as i64
+    };
+    (call.age >= duration).then(|| match dice(60, attempt + 1000) {
+        _ if !troubled => Outcome::Done,
+        _ if dice(500, 0) == 0 && call.job.kind != JobKind::DeadLetter => Outcome::Failed("poison"),
+        0 | 1 => Outcome::Failed("mishap"),
+        2 => Outcome::RetryAfter(20),
+        _ => Outcome::Done,
+    })
+}
+
+pub fn run(kind: Kind, seed: u64, flaw: Option<Flaw>) -> Verdict<Coverage> {
+    let scenario = &Scenario::new(kind, seed);
+    let (mut world, quiet) = (scenario.world(seed), scenario.partitions);
+    world.flaw = flaw;
+    world.handler = Box::new(move |call| handler(seed, quiet, call));
+    world.start();
+    let mut chaos = Chaos {
+        scenario,
+        calm: [150, 500, 1500][world.random.random_range(0..3)],
+        world,
+        repairs: Vec::new(),
+        has_changed: false,
+    };
+    let mut producers = Producers::default();
+    loop {
+        if chaos.world.now < CHAOS_ENDS {
+            producers.send(scenario, &mut chaos.world);
+            chaos.strike();
+        }
+        producers.deliver(&mut chaos.world);
+        chaos.repair();
+        chaos.world.step()?;
+        let now = chaos.world.now;
+        if now % 100 == 0 {
+            chaos.check()?;
+            match chaos.unsettled() {
+                None if now > CHAOS_ENDS && producers.are_done() => return chaos.conclude(),
+                Some(what) if now > CHAOS_ENDS + SETTLE_MS => {
+                    return Err(Violation::NeverSettled(what));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Chaos<'_> {
+    fn alive(&self) -> Vec<usize> {
+        let members = &self.world.members;
+        (0..members.len())
+            .filter(|&each| members[each].ended.is_none())
+            .collect()
+    }
+
+    fn strike(&mut self) {
+        if !self.world.random.random_ratio(1, self.calm) {
+            return;
+        }
+        let alive = self.alive();
+        let (now, world) = (self.world.now, &mut self.world);
+        let mut pick = |count: usize| world.random.random_range(0..count);
+        let member = alive.get(pick(2)).copied();
+        let (cluster, partition) = (pick(self.scenario.clusters), pick(self.scenario.partitions));
+        let until = now + [50, 700, 3000, 7000][pick(4)];
+        let hazard = match (pick(13), member) {
+            (0..3, None) => {
+                world.start();
+                "join"
+            }
+            (0, Some(member)) => {
+                world.crash(member);
+                "crash"
+            }
+            (1, Some(member)) => {
+                world.members[member].stop(now);
+                "shutdown"
+            }
+            (2 | 3, Some(member)) => {
+                world.expel(member);
+                "lose"
+            }
+            (4, _) => {
+                world.group.turn += 1;
+                "rebalance"
+            }
+            (5, _) => {
+                world.clusters[cluster].down = true;
+                self.repairs.push((until, cluster, None));
+                "outage"
+            }
+            (6, _) => {
+                world.clusters[cluster].commit_refusal = Some(15);
+                self.repairs.push((until.min(now + 700), cluster, None));
+                return;
+            }
+            (7..10, _) => {
+                world.trace(("dead", cluster, partition, until - START));
+                let noticed = world.random.random();
+                let log = &mut world.clusters[cluster].logs[partition];
+                (log.dead, log.leaderless) = (true, noticed);
+                return self.repairs.push((until, cluster, Some(partition)));
+            }
+            _ => return self.change_log(cluster, partition),
+        };
+        world.trace((hazard, member, cluster));
+        world.checker.note(hazard, true);
+        world.disturbed_at = world.disturbed_at.max(now);
+    }
+
+    fn change_log(&mut self, cluster: usize, partition: usize) {
+        if self.scenario.kind.is_reordered() || std::mem::replace(&mut self.has_changed, true) {
+            return;
+        }
+        let world = &mut *self.world;
+        let records = world.clusters[cluster]
+            .logs
+            .iter()
+            .flat_map(|log| &log.records);
+        let before: Vec<_> = records.map(|record| record.fact).collect();
+        let log = &mut world.clusters[cluster].logs[partition];
+        let chosen = log
+            .records
+            .get(world.random.random_range(0..=log.records.len()));
+        let offset = chosen.map_or(log.end, |record| record.offset);
+        let can_tell = self.scenario.has_metadata() || world.flaw.is_some();
+        let change = world.random.random_range(0..4);
+        match change {
+            0 => log.delete_below(offset),
+            1 => (log.records).retain(|record| record.offset > offset || record.offset % 3 == 0),
+            2 if can_tell => log.cut_to(offset),
+            3 if can_tell => {
+                world.clusters[cluster].remake();
+                world.disturbed_at = world.disturbed_at.max(world.now + TIMEOUT_MS);
+            }
+            _ => {}
+        }
+        world.trace(("change", change, cluster, partition, offset));
+        let records = world.clusters[cluster]
+            .logs
+            .iter()
+            .flat_map(|log| &log.records);
+        let after: std::collections::BTreeSet<_> = records.map(|record| record.fact).collect();
+        (world.checker.excused).extend(before.into_iter().filter(|fact| !after.contains(fact)));
+    }
+
+    fn repair(&mut self) {
+        let (now, alive) = (self.world.now, self.alive());
+        for (_, cluster, partition) in self.repairs.extract_if(.., |(at, ..)| *at <= now) {
+            let cluster = &mut self.world.clusters[cluster];
+            match partition.map(|partition| &mut cluster.logs[partition]) {
+                Some(log) => {
+                    (log.dead, log.leaderless, log.leader_epoch) =
+                        (false, false, log.leader_epoch + 1)
+                }
+                None => (cluster.down, cluster.commit_refusal) = (false, None),
+            }
+        }
+        if alive.is_empty() {
+            self.world.start();
+        }
+        if self.world.clusters.iter().any(|cluster| cluster.down) {
+            self.world.disturbed_at = self.world.disturbed_at.max(now + TIMEOUT_MS);
+        }
+        if self
+            .world
+            .group
+            .owners
+            .last()
+            .is_none_or(|&owner| owner.is_none_or(|owner| self.world.members[owner].is_leaving))
+        {
+            self.world.disturbed_at = self.world.disturbed_at.max(now);
+        }
+    }
+
+    fn check(&self) -> Verdict {
+        let world = &self.world;
+        let quiet = &world.clusters[0].logs[self.scenario.partitions].records;
+        if let Some(record) = quiet
+            .iter()
+            .find(|record| !world.checker.is_done(&record.fact))
+            && let waited = world.now - record.written_at.max(world.disturbed_at)
+            && waited > DELAY_MS
+        {
+            return Err(Violation::Delayed(record.fact, waited));
+        }
+        let late = world.handled.iter().find(|call| call.job.late);
+        match late.filter(|_| !self.scenario.kind.is_rough()) {
+            Some(call) => Err(Violation::LateWithoutCause(call.record.fact)),
+            None => Ok(()),
+        }
+    }
+
+    fn unsettled(&self) -> Option<String> {
+        let world = &self.world;
+        for (number, cluster) in world.clusters.iter().enumerate() {
+            for log in &cluster.logs {
+                let undone = log
+                    .records
+                    .iter()
+                    .rev()
+                    .find(|record| !world.checker.is_done(&record.fact));
+                let stored = if number == 0 {
+                    log.committed_offset()
+                } else {
+                    log.furthest_commit
+                };
+                if undone.is_some() || stored < log.end {
+                    let stats = self
+                        .alive()
+                        .into_iter()
+                        .map(|each| world.members[each].scheduler.stats(0));
+                    let detail =
+                        (world.now > CHAOS_ENDS + SETTLE_MS).then(|| Vec::from_iter(stats));
+                    return Some(format!(
+                        "{undone:?} in cluster {number}, {stored} of {}: {detail:?}",
+                        log.end
+                    ));
+                }
+            }
+        }
+        let mut alive = self.alive().into_iter();
+        let busy = alive.any(|each| world.members[each].scheduler.stats(0).keys > 0);
+        (busy || !self.repairs.is_empty()).then(|| "a member still has keys".to_owned())
+    }
+
+    fn conclude(mut self) -> Verdict<Coverage> {
+        self.world.run(100);
+        let mut skipped = false;
+        for member in &self.world.members {
+            skipped |= member.scheduler.stats(0).skipped > 0;
+            match &member.ended {
+                None if member.payloads() > 0 => {
+                    return Err(Violation::Memory("payloads are left".to_owned()));
+                }
+                Some(Err(error)) => assert!(
+                    matches!(
+                        error.kind,
+                        ErrorKind::CommitFailed | ErrorKind::DrainTimeout
+                    ),
+                    "{error}"
+                ),
+                _ => {}
+            }
+        }
+        let checker = &mut self.world.checker;
+        checker.note("skipped", skipped);
+        checker.final_order()?;
+        Ok(std::mem::take(&mut checker.coverage))
+    }
+}

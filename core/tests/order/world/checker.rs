@@ -1,0 +1,164 @@
+//! Judges a run by what handlers and brokers saw. It knows nothing of the scheduler's insides.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::kafka::{Fact, Log, Written};
+
+/// The hazards and notices that a run met.
+pub type Coverage = BTreeSet<&'static str>;
+pub type Verdict<T = ()> = Result<T, Violation>;
+
+#[derive(Debug)]
+#[expect(dead_code, reason = "the details are for the failure's message")]
+pub enum Violation {
+    /// Two records of a key ran at once.
+    Overlap(Fact),
+    /// A record ran, unflagged, after a later one of the same assignment.
+    Inversion(Fact),
+    /// An older record was replayed, and this newer one did not follow it again.
+    NotFollowedAgain(Fact),
+    LateWithoutCause(Fact),
+    CommittedUnfinished(Fact),
+    /// A quiet, healthy partition's record waited this many milliseconds.
+    Delayed(Fact, i64),
+    Memory(String),
+    NeverSettled(String),
+}
+
+/// One run of a handler.
+#[derive(Clone, Copy)]
+pub struct Attempt {
+    pub record: Written,
+    /// Its place among all starts.
+    turn: u64,
+    ordered: bool,
+}
+
+#[derive(Default)]
+pub struct Checker {
+    pub coverage: Coverage,
+    /// Records that need not be handled, or not again: the broker deleted them, or they are repeats.
+    pub excused: BTreeSet<Fact>,
+    turns: u64,
+    /// For each assignment and key, the last record that began in order.
+    begun: BTreeMap<(u64, Option<u32>), i64>,
+    /// Each fact's last successful attempt.
+    done: BTreeMap<Fact, Attempt>,
+    /// The user's sink: each key's highest number that is done.
+    sink: BTreeMap<(usize, Option<u32>), i64>,
+}
+
+impl Checker {
+    pub fn begin(
+        &mut self,
+        record: Written,
+        assignment: u64,
+        first_attempt: bool,
+        late: bool,
+    ) -> Verdict<Attempt> {
+        let fact = record.fact;
+        let ordered = fact.key.is_some() && !late && !record.wild;
+        if ordered {
+            let last = self
+                .begun
+                .insert((assignment, fact.key), fact.number)
+                .unwrap_or(0);
+            if if first_attempt {
+                fact.number <= last
+            } else {
+                fact.number != last
+            } {
+                return Err(Violation::Inversion(fact));
+            }
+        }
+        self.note("late", late);
+        self.note("retry", !first_attempt);
+        self.note("replay", self.done.contains_key(&fact));
+        self.turns += 1;
+        Ok(Attempt {
+            record,
+            turn: self.turns,
+            ordered,
+        })
+    }
+
+    pub fn succeed(&mut self, attempt: Attempt) {
+        let fact = attempt.record.fact;
+        let last = self.done.entry(fact).or_insert(attempt);
+        // A handler that outlived its assignment may end after the new owner's.
+        if attempt.turn > last.turn {
+            *last = attempt;
+        }
+        let highest = self.sink.entry((fact.partition, fact.key)).or_default();
+        *highest = fact.number.max(*highest);
+    }
+
+    pub fn done_count(&self) -> usize {
+        self.done.len()
+    }
+
+    pub fn is_done(&self, fact: &Fact) -> bool {
+        self.done.contains_key(fact)
+    }
+
+    pub fn next_in_sink(&self, fact: Fact) -> i64 {
+        self.sink
+            .get(&(fact.partition, fact.key))
+            .map_or(-1, |highest| highest + 1)
+    }
+
+    pub fn note(&mut self, hazard: &'static str, met: bool) {
+        if met {
+            self.coverage.insert(hazard);
+        }
+    }
+
+    /// `logs` is one partition in every cluster, and `logs[cluster]` is to be committed at `offset`.
+    pub fn commit(&self, logs: &[&Log], cluster: usize, offset: i64) -> Verdict {
+        if logs[cluster].rewritten {
+            return Ok(());
+        }
+        // Of a record that was sent twice, one copy is enough.
+        let copy_remains = |fact| {
+            logs.iter().enumerate().any(|(other, log)| {
+                let from = if other == cluster {
+                    offset
+                } else {
+                    log.committed_offset()
+                };
+                log.from(from).iter().any(|record| record.fact == fact)
+            })
+        };
+        let uncommitted = logs[cluster].from(logs[cluster].committed_offset());
+        let mut passed = uncommitted
+            .iter()
+            .take_while(|record| record.offset < offset);
+        match passed.find(|record| {
+            !self.is_done(&record.fact)
+                && !self.excused.contains(&record.fact)
+                && !copy_remains(record.fact)
+        }) {
+            Some(record) => Err(Violation::CommittedUnfinished(record.fact)),
+            None => Ok(()),
+        }
+    }
+
+    /// Whatever was replayed, each key's records had their last word in order.
+    pub fn final_order(&self) -> Verdict {
+        let mut latest = BTreeMap::new();
+        for (fact, attempt) in self
+            .done
+            .iter()
+            .filter(|(fact, attempt)| !attempt.record.wild && !self.excused.contains(fact))
+        {
+            let latest = latest.entry((fact.partition, fact.key)).or_insert(0);
+            if attempt.turn < *latest {
+                return Err(Violation::NotFollowedAgain(*fact));
+            }
+            if attempt.ordered {
+                *latest = attempt.turn;
+            }
+        }
+        Ok(())
+    }
+}
