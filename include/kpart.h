@@ -50,14 +50,20 @@
 // An ordered consumer's option, or a client's configuration, is refused.
 #define KPART_ERROR_OPTION -9
 
-// The client whose group decides the assignment.
-#define KPART_ROLE_HOME 0
+// No Kafka client, but the user's side: notices, and the end of the run.
+#define KPART_ROLE_APP 0
 
-// The client of another cluster.
-#define KPART_ROLE_FOLLOWER 1
+// Fetches and commits offsets. In the home cluster it is the group's member. It reads no records.
+#define KPART_ROLE_GROUP 1
 
-// The client that reads parked keys again.
-#define KPART_ROLE_REREADER 2
+// Reads the partitions that it is told to, and is in no group.
+#define KPART_ROLE_READER 2
+
+// A reader for the records of parked keys.
+#define KPART_ROLE_REREADER 3
+
+// Asks about topics and the ends of logs. Its requests run side by side.
+#define KPART_ROLE_PROBE 4
 
 // Call the handler.
 #define KPART_JOB_HANDLE 0
@@ -68,68 +74,95 @@
 // Call the handler for late records.
 #define KPART_JOB_DIVERT 2
 
+// Ask the sink for the next sequence number of the record's key.
+#define KPART_JOB_LOOKUP 3
+
 // The record is finished.
 #define KPART_OUTCOME_DONE 0
 
-// The handler failed. The options decide when it is tried again.
+// The call failed because of `cause`. The options decide when it is tried again.
 #define KPART_OUTCOME_FAILED 1
 
-// Try again after `retry_after_ms`.
+// Try again after `number` milliseconds.
 #define KPART_OUTCOME_RETRY_AFTER 2
 
 // Give the record to the dead-letter handler now.
 #define KPART_OUTCOME_DEAD_LETTER 3
 
-// Outside the home cluster, assign `source` at `offset`. In any cluster, then set its epoch to `id`.
-#define KPART_ACTION_ASSIGN 0
+// A lookup's answer: `number` is next, or is -1 if the sink has none.
+#define KPART_OUTCOME_NEXT 4
 
-// Outside the home cluster, unassign `source`.
-#define KPART_ACTION_UNASSIGN 1
+// The group gave this member `partitions`.
+#define KPART_EVENT_ASSIGNED 0
 
-// Seek `source` to `offset`, then set its cluster's epoch to `id`.
-#define KPART_ACTION_SEEK 2
+// The group wants `partitions` back. Keep it waiting, and serve requests, until KPART_REQUEST_LET_GO.
+#define KPART_EVENT_REVOKED 1
 
-// Pause `source`.
-#define KPART_ACTION_PAUSE 3
+// `partitions` may have another owner already.
+#define KPART_EVENT_LOST 2
 
-// Resume `source`.
-#define KPART_ACTION_RESUME 4
+// `partitions` answer the request `id`. `error` stands for every partition that is not listed.
+#define KPART_EVENT_ANSWERED 3
 
-// Commit `offset` with the metadata `text` for `source`, then call kpart_scheduler_committed with `id`.
-#define KPART_ACTION_COMMIT 5
+// `leaders` and `topic_id`, or else `error`, answer the KPART_REQUEST_DESCRIBE `id`.
+#define KPART_EVENT_DESCRIBED 4
 
-// Drop the payload `id`.
-#define KPART_ACTION_RELEASE 6
+// A reader has delivered everything before the offset of `partitions[0]`. With `at_end`, the log ends there.
+#define KPART_EVENT_REACHED 5
 
-// Assign `source` to the re-reader at `offset`, then set the re-reader's epoch to `id`.
-#define KPART_ACTION_REREAD 7
+// The client reported `error`, about `partitions[0]` if it says which.
+#define KPART_EVENT_ERROR 6
 
-// Remove `source` from the re-reader.
-#define KPART_ACTION_STOP_REREAD 8
+// The user's function failed to give the number or stamp of the record at `partitions[0]`, because of `cause`.
+#define KPART_EVENT_ORDER_UNREADABLE 7
 
-// Ask the broker for the first and end offsets of `source`, then call kpart_scheduler_bounds.
-#define KPART_ACTION_QUERY_BOUNDS 9
+// The client cannot be made, or refused a request that has no answer, because of `cause`.
+#define KPART_EVENT_CLIENT_FAILED 8
 
-// Ask the sink for the next sequence number of `key`, then call kpart_scheduler_expect with `id`.
-#define KPART_ACTION_LOOKUP 10
+// A function of the user's failed for good, because of `cause`.
+#define KPART_EVENT_CALLBACK_FAILED 9
 
-// Tell the user: `code` is stable and `text` is a sentence.
-#define KPART_ACTION_NOTICE 11
+// The user asks to stop.
+#define KPART_EVENT_STOP 10
 
-// As a notice, but the scheduler has begun to shut down.
-#define KPART_ACTION_FATAL 12
+// Make the client, in place of any earlier one, with `settings` over the user's.
+#define KPART_REQUEST_CONNECT 0
 
-// Close the clients. `id` is the number of handlers that still run.
-#define KPART_ACTION_STOPPED 13
+// Join the group, for `topics`.
+#define KPART_REQUEST_SUBSCRIBE 1
 
-// The broker stored the commit.
-#define KPART_COMMIT_STORED 0
+// Get the group's stored offset and metadata of `partitions`, within `timeout_ms`. Answer `id`.
+#define KPART_REQUEST_FETCH_COMMITS 2
 
-// The commit failed.
-#define KPART_COMMIT_FAILED 1
+// Commit the offset, leader epoch and metadata of `partitions`. Answer `id`.
+#define KPART_REQUEST_COMMIT 3
 
-// The broker answered OFFSET_METADATA_TOO_LARGE.
-#define KPART_COMMIT_METADATA_TOO_LARGE 2
+// The revoked partitions are done with, so the rebalance may go on.
+#define KPART_REQUEST_LET_GO 4
+
+// Stop reading `stop`, and drop what was fetched of them. Then read `partitions`, each from its offset.
+#define KPART_REQUEST_READ 5
+
+// Get the leaders and id of `topics[0]`, within `timeout_ms`. Answer `id`.
+#define KPART_REQUEST_DESCRIBE 6
+
+// Get the first offset of `partitions`, or with `at_end` their end, within `timeout_ms`. Answer `id`.
+#define KPART_REQUEST_LIST_OFFSETS 7
+
+// Drop the payloads of `records`.
+#define KPART_REQUEST_RELEASE 8
+
+// `partitions[0]` is given up. Cancel its running handlers, if that is possible.
+#define KPART_REQUEST_CANCEL 9
+
+// Tell the user `notice`.
+#define KPART_REQUEST_NOTIFY 10
+
+// Close the client. Nothing follows.
+#define KPART_REQUEST_CLOSE 11
+
+// End the run when the clients have closed, or after `timeout_ms`. It has failed if `error_code` is not NULL.
+#define KPART_REQUEST_STOPPED 12
 
 // The record `id` is next.
 #define KPART_OUTPUT_IN_ORDER 0
@@ -159,36 +192,39 @@ typedef struct kpart_resequencer kpart_resequencer;
 // time in milliseconds, and an unknown offset or value is -1. Threads may share one.
 typedef struct kpart_scheduler kpart_scheduler;
 
-// One property of a librdkafka configuration.
+// One property of a cluster's librdkafka configuration.
 typedef struct kpart_setting {
+  uint32_t cluster;
   const char *name;
   const char *value;
 } kpart_setting;
 
-// A partition of a topic in a cluster. Cluster 0 is the home cluster.
-typedef struct kpart_source {
+// One of a driver's clients.
+typedef struct kpart_client {
+  // A KPART_ROLE_ constant.
+  int32_t role;
+  // The home cluster is 0.
   uint32_t cluster;
-  // A number from kpart_scheduler_topic.
-  uint32_t topic;
-  int32_t partition;
-} kpart_source;
+} kpart_client;
 
 // What the scheduler needs to know of a record. The payload stays with the caller.
 typedef struct kpart_record {
-  struct kpart_source source;
+  // -1 if the client does not say.
+  int32_t leader_epoch;
   // -1 for the null key.
   int32_t key_len;
   // Where the key begins in the batch's `keys`.
   size_t key_start;
-  // The bytes that the caller keeps for the record.
+  // The bytes of its key, value and headers.
   size_t size;
   int64_t offset;
   // The record's own.
   int64_t timestamp;
   // The sequence number or timestamp to order by, or -1. Only resequencing reads it.
   int64_t order;
-  // The reader's epoch when it fetched the record.
-  uint64_t epoch;
+  // Any good hash of its value. Only ordering by sequence reads it, and `is_tombstone`.
+  uint64_t digest;
+  uint8_t is_tombstone;
 } kpart_record;
 
 // One call of a handler.
@@ -203,21 +239,81 @@ typedef struct kpart_job {
   uint8_t late;
 } kpart_job;
 
-// Something for the driver to do. Its pointers last until the next kpart_scheduler_actions.
-typedef struct kpart_action {
-  // A KPART_ACTION_ constant, which says what the other fields mean.
-  int32_t kind;
-  struct kpart_source source;
-  int64_t offset;
-  uint64_t id;
-  // Never NULL.
-  const char *code;
-  // Never NULL.
+// An error as a client reported it.
+typedef struct kpart_client_error {
+  // Kafka's or librdkafka's code, or 0 for no error.
+  int32_t code;
+  // It may be NULL.
   const char *text;
-  // NULL if there is no key.
+} kpart_client_error;
+
+// A partition, with whichever of the other fields its event or request mentions.
+typedef struct kpart_partition_offset {
+  const char *topic;
+  int32_t partition;
+  int32_t leader_epoch;
+  int64_t offset;
+  // In an event it may be NULL.
+  const char *metadata;
+  struct kpart_client_error error;
+} kpart_partition_offset;
+
+// Something that happened. Fields that its kind does not mention may be zero.
+typedef struct kpart_event {
+  // A KPART_EVENT_ constant.
+  int32_t kind;
+  uint8_t at_end;
+  uint64_t id;
+  const struct kpart_partition_offset *partitions;
+  size_t partition_count;
+  struct kpart_client_error error;
+  // Each partition's leader, or -1.
+  const int32_t *leaders;
+  size_t leader_count;
+  // NULL if the client does not give it.
+  const char *topic_id;
+  const char *cause;
+} kpart_event;
+
+// Something that the operator should know. What does not apply is NULL or -1.
+typedef struct kpart_notice {
+  const char *code;
+  const char *text;
+  // 1 if it is no cause for a warning.
+  uint8_t routine;
+  uint32_t cluster;
+  const char *topic;
+  int32_t partition;
+  int64_t offset;
   const uint8_t *key;
   size_t key_len;
-} kpart_action;
+  // The id of the record whose handler failed, or 0.
+  uint64_t record;
+} kpart_notice;
+
+// Something for a client to do. Fields that its kind does not mention are zero.
+typedef struct kpart_request {
+  // A KPART_REQUEST_ constant.
+  int32_t kind;
+  int32_t timeout_ms;
+  uint64_t id;
+  uint8_t at_end;
+  // A log's end is before any open transaction.
+  uint8_t committed_only;
+  const struct kpart_partition_offset *partitions;
+  size_t partition_count;
+  const struct kpart_partition_offset *stop;
+  size_t stop_count;
+  const struct kpart_setting *settings;
+  size_t setting_count;
+  const char *const *topics;
+  size_t topic_count;
+  const uint64_t *records;
+  size_t record_count;
+  struct kpart_notice notice;
+  const char *error_code;
+  const char *error_text;
+} kpart_request;
 
 // A record for the resequencer. Fields without a comment are as in kpart_record.
 typedef struct kpart_arrival {
@@ -345,6 +441,17 @@ int32_t kpart_partition_many_large(int32_t scheme,
                                    int32_t partitions,
                                    int32_t *out);
 
+// As kpart_partition_many, on the back end "avx512", "avx2" or "scalar". It is for tests and benchmarks:
+// the other calls choose the fastest that the CPU runs.
+int32_t kpart_partition_many_on(const char *backend,
+                                int32_t scheme,
+                                const uint8_t *bytes,
+                                size_t bytes_len,
+                                const int32_t *offsets,
+                                size_t count,
+                                int32_t partitions,
+                                int32_t *out);
+
 // Writes a key as Java's ShortSerializer does, and returns its length, 2. A value that does not fit is refused.
 int32_t kpart_key_int16(int64_t value,
                         uint8_t *out,
@@ -380,72 +487,42 @@ int64_t kpart_options_parse_header(const struct kpart_options *options,
                                    const void *bytes,
                                    size_t len);
 
-// Refuses a configuration that would break the guarantee, or returns how many settings to lay over it for a
-// KPART_ROLE_. `*out` points at them until the next such call on `options`.
-int32_t kpart_options_librdkafka_settings(struct kpart_options *options,
-                                          int32_t role,
-                                          const struct kpart_setting *config,
-                                          size_t count,
-                                          const struct kpart_setting **out);
-
 // Frees options. NULL is allowed.
 void kpart_options_free(struct kpart_options *options);
 
-// Refuses a topic whose partition counts differ between clusters. The home cluster's comes first, and a
-// negative count is unknown.
-int32_t kpart_check_partition_counts(const char *topic, const int32_t *counts, size_t clusters);
-
-// Stores a new scheduler in `*out`. Options that contradict each other are refused.
-int32_t kpart_scheduler_new(const struct kpart_options *options, struct kpart_scheduler **out);
+// Stores a new scheduler in `*out`. `settings` has the configuration of each of the option "clusters".
+// Options and settings that would break the guarantee are refused.
+int32_t kpart_scheduler_new(const struct kpart_options *options,
+                            const char *const *topics,
+                            size_t topic_count,
+                            const struct kpart_setting *settings,
+                            size_t setting_count,
+                            struct kpart_scheduler **out);
 
 // Frees a scheduler, once no thread uses it. NULL is allowed.
 void kpart_scheduler_free(struct kpart_scheduler *scheduler);
 
-// A topic's number. The same name always gives the same number.
-int32_t kpart_scheduler_topic(struct kpart_scheduler *scheduler, const char *name);
+// Writes up to `capacity` of the Kafka clients to run a loop for, and returns how many. There are at most
+// three for each cluster, and one more.
+int32_t kpart_scheduler_clients(const struct kpart_scheduler *scheduler,
+                                struct kpart_client *clients,
+                                size_t capacity);
 
-// A number's topic, which lasts as long as the scheduler. NULL after an error.
-const char *kpart_scheduler_topic_name(struct kpart_scheduler *scheduler, uint32_t topic);
-
-// The home group assigned a partition, with this committed offset and metadata. `log_ends` has an entry for
-// each cluster; without the home cluster's, the metadata is ignored.
-int32_t kpart_scheduler_assign(struct kpart_scheduler *scheduler,
-                               uint32_t topic,
-                               int32_t partition,
-                               int64_t committed,
-                               const void *metadata,
-                               size_t metadata_len,
-                               const int64_t *log_ends,
-                               size_t clusters,
-                               int64_t now);
-
-// The group takes a partition back. Serve actions until kpart_scheduler_revoking gives 0.
-int32_t kpart_scheduler_revoke(struct kpart_scheduler *scheduler,
-                               uint32_t topic,
-                               int32_t partition,
-                               int64_t now);
-
-// How many revoked partitions still wait for a handler or for their last commit.
-int64_t kpart_scheduler_revoking(const struct kpart_scheduler *scheduler);
-
-// A partition is gone already. Nothing is committed for it.
-int32_t kpart_scheduler_lose(struct kpart_scheduler *scheduler, uint32_t topic, int32_t partition);
-
-// The client lost all of a cluster's brokers, or KPART_ACTION_QUERY_BOUNDS failed.
-int32_t kpart_scheduler_cluster_down(struct kpart_scheduler *scheduler, uint32_t cluster, int64_t now);
-
-// Begins to stop. Serve actions until KPART_ACTION_STOPPED.
-int32_t kpart_scheduler_shutdown(struct kpart_scheduler *scheduler, int64_t now);
+// Returns the most records that `client` may poll for now. At 0 it only waits. Either takes `*wait_ms` at most.
+int32_t kpart_scheduler_next_poll(struct kpart_scheduler *scheduler,
+                                  struct kpart_client client,
+                                  int64_t now,
+                                  int32_t *wait_ms);
 
 // Statistics as JSON, which lasts until the next such call on `scheduler`. NULL after an error.
 const char *kpart_scheduler_stats(struct kpart_scheduler *scheduler, int64_t now);
 
-// The most records to ask a cluster for in the next poll. At 0, do not poll it.
-int64_t kpart_scheduler_room(const struct kpart_scheduler *scheduler, uint32_t cluster);
-
-// Reports polled records. `ids[i]` becomes the id to keep record i's payload under, or 0 to drop it. A batch
-// with a bad record is refused whole.
+// Reports records that `client` has polled from one partition. `ids[i]` becomes the id to keep record i's
+// payload under, or 0 to drop it. A batch with a bad record is refused whole.
 int32_t kpart_scheduler_push(struct kpart_scheduler *scheduler,
+                             struct kpart_client client,
+                             const char *topic,
+                             int32_t partition,
                              const struct kpart_record *records,
                              size_t count,
                              const void *keys,
@@ -453,37 +530,8 @@ int32_t kpart_scheduler_push(struct kpart_scheduler *scheduler,
                              int64_t now,
                              uint64_t *ids);
 
-// The client has delivered everything before `offset`. `at_end` is 1 for an end-of-partition event.
-int32_t kpart_scheduler_position(struct kpart_scheduler *scheduler,
-                                 struct kpart_source source,
-                                 int64_t offset,
-                                 uint8_t at_end,
-                                 uint64_t epoch,
-                                 int64_t now);
-
-// A poll returned less than was asked for. Only this lets a quiet source count as idle.
-int32_t kpart_scheduler_drained(struct kpart_scheduler *scheduler, uint32_t cluster, int64_t poll_began);
-
-// As kpart_scheduler_room, for the re-reader of parked keys.
-int64_t kpart_scheduler_reread_room(const struct kpart_scheduler *scheduler);
-
-// As kpart_scheduler_push, for the re-reader.
-int32_t kpart_scheduler_refill(struct kpart_scheduler *scheduler,
-                               const struct kpart_record *records,
-                               size_t count,
-                               const void *keys,
-                               size_t keys_len,
-                               int64_t now,
-                               uint64_t *ids);
-
-// As kpart_scheduler_position, for the re-reader.
-int32_t kpart_scheduler_refill_position(struct kpart_scheduler *scheduler,
-                                        struct kpart_source source,
-                                        int64_t offset,
-                                        uint64_t epoch);
-
 // How many jobs kpart_scheduler_take would give.
-int64_t kpart_scheduler_ready(const struct kpart_scheduler *scheduler);
+int32_t kpart_scheduler_ready(const struct kpart_scheduler *scheduler);
 
 // Writes up to `capacity` jobs, and returns how many. At most "workers" jobs are out at once.
 int32_t kpart_scheduler_take(struct kpart_scheduler *scheduler,
@@ -492,38 +540,38 @@ int32_t kpart_scheduler_take(struct kpart_scheduler *scheduler,
                              size_t capacity);
 
 // Reports a job's KPART_OUTCOME_, exactly once. Returns 1 to drop the payload and 0 to keep it. An id that is
-// not running is refused.
+// not running is refused. `cause` may be NULL.
 int32_t kpart_scheduler_complete(struct kpart_scheduler *scheduler,
                                  uint64_t id,
                                  int32_t outcome,
-                                 int64_t retry_after_ms,
+                                 int64_t number,
+                                 const char *cause,
                                  int64_t now);
 
-// Runs the timers, writes up to `capacity` actions and returns how many. Perform them in order, and call again
-// until it returns 0.
-int32_t kpart_scheduler_actions(struct kpart_scheduler *scheduler,
-                                int64_t now,
-                                struct kpart_action *actions,
-                                size_t capacity);
-
-// The latest time for the next kpart_scheduler_actions. Use it to bound a poll's timeout.
-int64_t kpart_scheduler_deadline(const struct kpart_scheduler *scheduler);
-
-// The answer to KPART_ACTION_COMMIT: a KPART_COMMIT_ constant.
-int32_t kpart_scheduler_committed(struct kpart_scheduler *scheduler,
-                                  uint64_t id,
-                                  int32_t result,
-                                  int64_t now);
-
-// The answer to KPART_ACTION_QUERY_BOUNDS. It also marks the cluster as up.
-int32_t kpart_scheduler_bounds(struct kpart_scheduler *scheduler,
-                               struct kpart_source source,
-                               int64_t log_start,
-                               int64_t log_end,
+// Reports what happened to `client`. What concerns a partition that is not assigned is ignored.
+int32_t kpart_scheduler_handle(struct kpart_scheduler *scheduler,
+                               struct kpart_client client,
+                               const struct kpart_event *event,
                                int64_t now);
 
-// The answer to KPART_ACTION_LOOKUP: the key's next sequence number, or -1 if the sink has none.
-int32_t kpart_scheduler_expect(struct kpart_scheduler *scheduler, uint64_t id, int64_t next, int64_t now);
+// The same for an event as JSON, which suits languages that reach C through a foreign interface.
+int32_t kpart_scheduler_handle_json(struct kpart_scheduler *scheduler,
+                                    struct kpart_client client,
+                                    const char *event,
+                                    int64_t now);
+
+// Stores the next thing for `client` to do in `*out` and returns 1, or returns 0 if there is none. Its pointers
+// last until that client's next request.
+int32_t kpart_scheduler_next_request(struct kpart_scheduler *scheduler,
+                                     struct kpart_client client,
+                                     int64_t now,
+                                     struct kpart_request *out);
+
+// The same, with the request as JSON.
+int32_t kpart_scheduler_next_request_json(struct kpart_scheduler *scheduler,
+                                          struct kpart_client client,
+                                          int64_t now,
+                                          const char **out);
 
 // Stores a new resequencer in `*out`. The option "order" must be set.
 int32_t kpart_resequencer_new(const struct kpart_options *options, struct kpart_resequencer **out);

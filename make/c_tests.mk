@@ -10,11 +10,10 @@ C_CHECKED := -g -fsanitize=undefined -fno-sanitize-recover=all
 C_VALGRIND := valgrind --quiet --error-exitcode=1 --leak-check=full
 c_flags = $$(PKG_CONFIG_PATH=$(C_PREFIX)/lib/pkgconfig pkg-config --cflags --libs $(1))
 
-C_DRIVER := bindings/c/examples/ordered_consumer
 C_TEST_HEADERS := $(wildcard bindings/c/tests/*.h)
 C_TESTS := $(patsubst bindings/c/%,$(C_BUILD)/%,$(basename $(wildcard bindings/c/tests/*.c*)))
 C_SOURCES := $(filter-out include/kpart.h,$(C_HEADERS)) \
-  $(wildcard $(foreach folder,bindings/c/tests $(C_DRIVER) tests/live/c tests/live/cpp bench/c,\
+  $(wildcard $(foreach folder,bindings/c/tests tests/live/c tests/live/cpp bench/c,\
     $(addprefix $(folder)/*.,c h cpp hpp)))
 
 .PHONY: test-c lint-c test-install-c bench-c live-c c-packages
@@ -31,7 +30,7 @@ lint-c:
 	$(NEED) clang-format cppcheck
 	clang-format --dry-run --Werror $(C_SOURCES)
 	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --inline-suppr \
-	  -I include -I $(C_DRIVER) $(filter %.c %.cpp,$(C_SOURCES))
+	  -I include $(filter %.c %.cpp,$(C_SOURCES))
 
 $(C_BUILD)/tests/%: bindings/c/tests/%.c $(C_TEST_HEADERS) $(C_INSTALLED)
 	mkdir -p $(@D)
@@ -55,14 +54,10 @@ $(TOOLS)/live/cpp-produce: tests/live/cpp/produce.cpp $(C_INSTALLED) | c-package
 	mkdir -p $(@D)
 	$(CXX_COMPILE) -o $@ $< $(call c_flags,kpart rdkafka++ rdkafka)
 
-$(C_BUILD)/ordered_consumer.o: $(wildcard $(C_DRIVER)/*) $(C_HEADERS) | c-packages
-	mkdir -p $(@D)
-	$(CXX_COMPILE) $(C_CHECKED) -I include -c -o $@ $(C_DRIVER)/ordered_consumer.cpp
-
-$(TOOLS)/live/cpp-consume: tests/live/cpp/consume.cpp $(C_BUILD)/ordered_consumer.o $(C_INSTALLED)
+$(TOOLS)/live/cpp-consume: tests/live/cpp/consume.cpp $(C_INSTALLED) | c-packages
 	$(NEED) nlohmann-json3-dev
 	mkdir -p $(@D)
-	$(CXX_COMPILE) -I $(C_DRIVER) -o $@ $< $(C_BUILD)/ordered_consumer.o -lubsan $(call c_flags,kpart rdkafka)
+	$(CXX_COMPILE) $(C_CHECKED) -o $@ $< $(call c_flags,kpart rdkafka)
 
 # The peer is the current librdkafka that confluent-kafka's wheel bundles, since Debian's is years older.
 $(C_BUILD)/bench/placement: bench/c/placement.cpp $(C_INSTALLED) $(TOOLS)/venv/.installed | c-packages
@@ -72,7 +67,7 @@ $(C_BUILD)/bench/placement: bench/c/placement.cpp $(C_INSTALLED) $(TOOLS)/venv/.
 
 C_BENCH_KEYS := $(C_BUILD)/bench/keys.txt
 bench-c: $(C_BUILD)/bench/placement live-kafka | $(BENCH_ROWS)
-	{ for backend in avx512 avx2 scalar; do KPART_BACKEND=$$backend $< batches; done; \
+	{ for backend in avx512 avx2 scalar; do $< batches $$backend; done; \
 	  $< calls; \
 	  $< floors $(C_BENCH_KEYS) "java -cp '$(TOOLS)/kafka/libs/*' bench/c/JavaMurmur2.java $(C_BENCH_KEYS)"; \
 	} | tee $(BENCH_ROWS)/c.tsv

@@ -1,6 +1,6 @@
 // Times the C API against librdkafka's partitioners, and prints the rows of ../README.md.
 //
-//   KPART_BACKEND=avx512|avx2|scalar placement batches
+//   placement batches avx512|avx2|scalar
 //   placement calls
 //   placement floors KEY_FILE JAVA_COMMAND     memory alone, and Java's Utils.murmur2
 #include <kpart.h>
@@ -105,9 +105,9 @@ void require(bool condition, const std::string &otherwise) {
     }
 }
 
-void place_batch(int32_t scheme, const Keys &keys, Partitions &out) {
-    if (kpart_partition_many(scheme, keys.bytes.data(), keys.bytes.size(), keys.offsets.data(), keys.size(),
-                             PARTITIONS, out.data()) < 0) {
+void place_batch(const std::string &backend, int32_t scheme, const Keys &keys, Partitions &out) {
+    if (kpart_partition_many_on(backend.c_str(), scheme, keys.bytes.data(), keys.bytes.size(),
+                                keys.offsets.data(), keys.size(), PARTITIONS, out.data()) < 0) {
         throw std::runtime_error(kpart_last_error());
     }
 }
@@ -162,10 +162,7 @@ bool can_run(const std::string &backend) {
     return backend == "scalar";
 }
 
-void time_batches() {
-    const char *forced = std::getenv("KPART_BACKEND");
-    require(forced != nullptr, "set KPART_BACKEND");
-    const std::string backend = forced;
+void time_batches(const std::string &backend) {
     if (!can_run(backend)) {
         std::cerr << "not measured: this processor cannot run the " << backend << " back end\n";
         return;
@@ -175,8 +172,9 @@ void time_batches() {
         const int32_t id = kpart_scheme_from_name(scheme.name);
         for (size_t set = 0; set < key_sets.size(); set++) {
             const Keys &keys = key_sets[set];
-            const Figures figures = race_librdkafka(keys, BATCH_ROUNDS, scheme.peer,
-                                                    [&](Partitions &out) { place_batch(id, keys, out); });
+            const Figures figures = race_librdkafka(keys, BATCH_ROUNDS, scheme.peer, [&](Partitions &out) {
+                place_batch(backend, id, keys, out);
+            });
             const char *target = backend == "avx512" ? scheme.avx512_targets[set]
                                  : backend == "avx2" ? scheme.avx2_targets[set]
                                                      : "";
@@ -243,6 +241,7 @@ double time_java(const std::string &command, const std::string &path, const Keys
 }
 
 void time_floors(const std::string &key_file, const std::string &java_command) {
+    const std::string fastest = can_run("avx512") ? "avx512" : can_run("avx2") ? "avx2" : "scalar";
     const int32_t murmur2 = kpart_scheme_from_name("murmur2");
     for (const Keys &keys : batches()) {
         Partitions out(keys.size());
@@ -251,7 +250,7 @@ void time_floors(const std::string &key_file, const std::string &java_command) {
             read_memory(keys.offsets);
         };
         Figures figures = race(
-            keys, BATCH_ROUNDS, [&] { place_batch(murmur2, keys, out); }, read_keys);
+            keys, BATCH_ROUNDS, [&] { place_batch(fastest, murmur2, keys, out); }, read_keys);
         const std::string work = "Batch of 1M " + keys.name + ", murmur2";
         print_row(work, "reading the memory alone", figures);
         figures.theirs = time_java(java_command, key_file, keys, out);
@@ -263,12 +262,13 @@ void time_floors(const std::string &key_file, const std::string &java_command) {
 
 int main(int argc, char **argv) try {
     const std::string mode = argc > 1 ? argv[1] : "";
-    if (mode == "batches") {
-        time_batches();
+    if (mode == "batches" && argc == 3) {
+        time_batches(argv[2]);
     } else if (mode == "calls") {
         time_calls();
     } else {
-        require(mode == "floors" && argc == 4, "usage: placement batches|calls|floors KEY_FILE JAVA_COMMAND");
+        require(mode == "floors" && argc == 4,
+                "usage: placement batches BACKEND|calls|floors KEY_FILE JAVA_COMMAND");
         time_floors(argv[2], argv[3]);
     }
 } catch (const std::exception &error) {

@@ -1,6 +1,7 @@
 """Runs consumer programs as a group, and holds their journal to the checker as it grows."""
 
 import json
+import re
 import subprocess
 import tempfile
 from collections import Counter
@@ -24,8 +25,12 @@ REBALANCING = {
 }
 
 
+def _given(settings: dict) -> dict:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
 class Group:
-    """Keyword arguments beyond those named are the consumer protocol's settings."""
+    """Keyword arguments beyond those named are the consumer protocol's settings. None leaves one unset."""
 
     def __init__(
         self,
@@ -33,7 +38,7 @@ class Group:
         clusters: list[Cluster],
         topic: str,
         rebalancing: str = "eager",
-        properties: dict[str, str] | None = None,
+        properties: dict[str, str | None] | None = None,
         **settings,
     ) -> None:
         self.clusters, self.topic, self.id = clusters, topic, unique("group")
@@ -45,16 +50,16 @@ class Group:
         self._folder = tempfile.TemporaryDirectory(prefix="kpart-group-")
         self._journal = self.path("journal").open("a+")
         self._partial_line = ""
-        common = {"group.id": self.id, "auto.offset.reset": "earliest", "fetch.wait.max.ms": "100"}
-        common |= REBALANCING[rebalancing] | (properties or {})
-        self._settings = {
+        common = {"group.id": self.id, "auto.offset.reset": "earliest"}
+        common = _given(common | REBALANCING[rebalancing] | (properties or {}))
+        usual = {
             "clusters": [cluster.config | common for cluster in clusters],
             "topic": topic,
             "journal": self._journal.name,
             "workers": 4,
             "max_buffered": 1000,
-            "hot_keys": "pause",
-        } | settings
+        }
+        self.settings = _given(usual | settings)
 
     def __enter__(self) -> Self:
         return self
@@ -89,10 +94,21 @@ class Group:
             self.producers[0].produce(**record)
         assert self.producers[0].flush(DEADLINE_S) == 0
 
-    def join(self) -> subprocess.Popen:
+    def join(self, program: Program | None = None) -> subprocess.Popen:
         with self.path("log").open("a") as log:
-            self.members.append(self._program.start(json.dumps(self._settings), stdout=log, stderr=log))
+            start = (program or self._program).start
+            self.members.append(start(json.dumps(self.settings), stdout=log, stderr=log))
         return self.members[-1]
+
+    def notices(self, code: str) -> list[str]:
+        return re.findall(rf"^notice {code} (.*)", self.log(), re.MULTILINE)
+
+    def ending(self, member: subprocess.Popen) -> str:
+        """Waits for a member to fail, and gives its error's code."""
+        assert member.wait(DEADLINE_S) == 1
+        self.members.remove(member)
+        self._read_journal()
+        return re.findall(r"^error (\w+)", self.log(), re.MULTILINE)[-1]
 
     def kill(self, member: subprocess.Popen) -> None:
         self.members.remove(member)

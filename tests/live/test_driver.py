@@ -23,7 +23,7 @@ def new_group(broker, program):
 
 
 def test_cold_keys_pass_a_parked_hot_key(new_group):
-    with new_group(hot_keys="park", max_buffered=100) as group:
+    with new_group(max_buffered=100) as group:
         group.write([group.record("hot", wait_for=group.path("gate"))])
         group.write(group.record("hot") for _ in range(1500))
         group.write(group.record(key) for key in COLD_KEYS)
@@ -38,20 +38,6 @@ def test_cold_keys_pass_a_parked_hot_key(new_group):
         group.wait_until_handled()
         group.stop_all()
         assert group.checker.replays == 0
-
-
-def test_a_parked_backlog_that_retention_deleted_is_fatal(broker, new_group):
-    with new_group(hot_keys="park", max_buffered=100) as group:
-        group.write([group.record("hot", wait_for=group.path("gate"))])
-        group.write(group.record("hot") for _ in range(500))
-        group.write([group.record("cold")])
-        member = group.join()
-        group.wait_until_handled(but="hot")
-        broker.delete_records(group.topic, 0, before=400)
-        group.path("gate").touch()
-        assert member.wait(DEADLINE_S) != 0
-        assert "retention deleted the backlog" in group.log()
-        assert group.committed().get(0, 0) < 100
 
 
 def test_compaction_leaves_gaps_and_empty_batches_that_are_passed(broker, program):

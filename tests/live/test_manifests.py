@@ -20,7 +20,7 @@ def test_the_language_has_an_adapter_and_a_default_that_splits_keys(language):
         ("python", EVERY_REBALANCING, True),
         ("go", EVERY_REBALANCING, True),
         ("node", {"eager"}, True),
-        ("cpp", {"eager", "cooperative"}, False),
+        ("cpp", {"eager", "cooperative"}, True),
     ],
 )
 def test_the_language_has_a_driver_with_all_that_its_client_allows(language, rebalancing, several_clusters):

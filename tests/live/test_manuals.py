@@ -48,13 +48,8 @@ def cpp(folder):
     flags = subprocess.check_output(
         ["pkg-config", "--cflags", "--libs", "kpart", "rdkafka"], env=ENV, text=True
     )
-    driver = [
-        f"-I{ROOT}/bindings/c/examples/ordered_consumer",
-        ROOT / "target/c/ordered_consumer.o",
-        "-lubsan",
-    ]
     source = example("docs/c.md", "cpp", folder / "main.cpp")
-    subprocess.run(["c++", "-std=c++17", source, *driver, *shlex.split(flags)], cwd=folder, check=True)
+    subprocess.run(["c++", "-std=c++17", "-pthread", source, *shlex.split(flags)], cwd=folder, check=True)
     return [folder / "a.out"]
 
 

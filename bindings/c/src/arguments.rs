@@ -77,6 +77,12 @@ pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &'static str) -> Out
     Ok(unsafe { CStr::from_ptr(pointer) }.to_string_lossy())
 }
 
+/// A string that ends in NUL, or NULL.
+pub(crate) unsafe fn optional_text<'a>(pointer: *const c_char) -> Option<Cow<'a, str>> {
+    // SAFETY: the pointer is not NULL, and the caller vouches for the NUL.
+    (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_string_lossy())
+}
+
 /// One value, such as an object made by `create`.
 #[inline]
 pub(crate) unsafe fn shared<'a, T>(pointer: *const T, name: &'static str) -> Outcome<&'a T> {

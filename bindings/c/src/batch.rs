@@ -1,11 +1,12 @@
 //! Placing many keys in one call.
 
+use std::ffi::c_char;
 use std::ptr;
 
-use kpart::{Error, Keys};
+use kpart::{Backend, Error, Keys};
 
 use crate::arguments;
-use crate::status::{KPART_OK, Outcome, guard};
+use crate::status::{Failure, KPART_OK, Outcome, guard};
 
 /// A batch as C passes it, with offsets of either width.
 struct Column<Offset> {
@@ -19,6 +20,7 @@ struct Column<Offset> {
 impl<Offset> Column<Offset> {
     unsafe fn place<'a>(
         self,
+        backend: Backend,
         layout: fn(&'a [u8], &'a [Offset]) -> Result<Keys<'a>, Error>,
         scheme: i32,
         partitions: i32,
@@ -40,7 +42,7 @@ impl<Offset> Column<Offset> {
                 let bitmap = arguments::input(self.validity, self.count.div_ceil(8), "validity")?;
                 keys = keys.with_validity(bitmap, 0)?;
             }
-            rule.partition_many(&keys, partitions, out)?;
+            rule.partition_many_on(backend, &keys, partitions, out)?;
         }
         Ok(KPART_OK)
     }
@@ -66,7 +68,15 @@ pub unsafe extern "C" fn kpart_partition_many(
         count,
     };
     // SAFETY: the header's pointer rules.
-    guard(|| unsafe { column.place(Keys::from_offsets, scheme, partitions, out) })
+    guard(|| unsafe {
+        column.place(
+            Backend::fastest(),
+            Keys::from_offsets,
+            scheme,
+            partitions,
+            out,
+        )
+    })
 }
 
 /// The same with Arrow's validity bitmap, or NULL: key i is null if bit `i % 8` of `validity[i / 8]` is clear.
@@ -89,7 +99,15 @@ pub unsafe extern "C" fn kpart_partition_many_nullable(
         count,
     };
     // SAFETY: the header's pointer rules.
-    guard(|| unsafe { column.place(Keys::from_offsets, scheme, partitions, out) })
+    guard(|| unsafe {
+        column.place(
+            Backend::fastest(),
+            Keys::from_offsets,
+            scheme,
+            partitions,
+            out,
+        )
+    })
 }
 
 /// As kpart_partition_many_nullable, with 64-bit offsets.
@@ -112,5 +130,46 @@ pub unsafe extern "C" fn kpart_partition_many_large(
         count,
     };
     // SAFETY: the header's pointer rules.
-    guard(|| unsafe { column.place(Keys::from_large_offsets, scheme, partitions, out) })
+    guard(|| unsafe {
+        column.place(
+            Backend::fastest(),
+            Keys::from_large_offsets,
+            scheme,
+            partitions,
+            out,
+        )
+    })
+}
+
+/// As kpart_partition_many, on the back end "avx512", "avx2" or "scalar". It is for tests and benchmarks:
+/// the other calls choose the fastest that the CPU runs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kpart_partition_many_on(
+    backend: *const c_char,
+    scheme: i32,
+    bytes: *const u8,
+    bytes_len: usize,
+    offsets: *const i32,
+    count: usize,
+    partitions: i32,
+    out: *mut i32,
+) -> i32 {
+    let column = Column {
+        bytes,
+        bytes_len,
+        offsets,
+        validity: ptr::null(),
+        count,
+    };
+    // SAFETY: the header's pointer rules.
+    guard(|| unsafe {
+        let backend = Backend::from_name(&arguments::text(backend, "backend")?);
+        column.place(
+            backend.map_err(Failure::argument)?,
+            Keys::from_offsets,
+            scheme,
+            partitions,
+            out,
+        )
+    })
 }

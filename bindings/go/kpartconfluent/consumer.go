@@ -32,10 +32,9 @@ type Record struct {
 // An OrderedConsumer handles records in parallel, and those of one key one at a time and in order.
 // Delivery is at least once.
 type OrderedConsumer struct {
-	topics    []string
 	handler   Handler
 	options   ConsumerOptions
-	configs   clientConfigs
+	configs   []kafka.ConfigMap
 	orderOf   func(*kafka.Message) (int64, error)
 	lookUp    func(context.Context, string, []byte) (int64, error)
 	scheduler *order.Scheduler[*delivery]
@@ -45,7 +44,7 @@ type OrderedConsumer struct {
 // NewOrderedConsumer refuses settings that would break the order, such as auto-commit, and connects to
 // nothing yet. The options may be nil.
 func NewOrderedConsumer(config *kafka.ConfigMap, topics []string, handler Handler, options *ConsumerOptions) (*OrderedConsumer, error) {
-	c := &OrderedConsumer{topics: slices.Clone(topics), handler: handler, options: *cmp.Or(options, &ConsumerOptions{})}
+	c := &OrderedConsumer{handler: handler, options: *cmp.Or(options, &ConsumerOptions{})}
 	clusters := append([]*kafka.ConfigMap{config}, c.options.OtherClusters...)
 	if slices.Contains(clusters, nil) || len(topics) == 0 || handler == nil {
 		return nil, errors.New("kpart: a consumer needs a config for each cluster, a topic and a handler")
@@ -58,10 +57,12 @@ func NewOrderedConsumer(config *kafka.ConfigMap, topics []string, handler Handle
 	if err != nil {
 		return nil, err
 	}
-	if c.scheduler, err = order.NewScheduler[*delivery](parsed); err != nil {
-		return nil, err
+	var settings []map[string]string
+	for _, given := range clusters {
+		config, texts := flatten(*given)
+		c.configs, settings = append(c.configs, config), append(settings, texts)
 	}
-	if c.configs, err = configure(parsed, clusters, c.options.ParkHotKeys); err != nil {
+	if c.scheduler, err = order.NewScheduler[*delivery](parsed, topics, settings); err != nil {
 		return nil, err
 	}
 	c.orderOf, c.lookUp = numbers.reader(parsed), numbers.next
@@ -69,11 +70,11 @@ func NewOrderedConsumer(config *kafka.ConfigMap, topics []string, handler Handle
 }
 
 // Run consumes until ctx is cancelled. It then lets running handlers finish, commits, leaves the group
-// and returns nil. It returns an error if it cannot go on, or if a handler outlasted DrainTimeout.
-// A consumer runs once.
+// and returns nil. It returns a [*ConsumerError] if it cannot go on, if a handler outlasted DrainTimeout,
+// or if the last commit failed. A consumer runs once.
 func (c *OrderedConsumer) Run(ctx context.Context) error {
 	if c.ran.Swap(true) {
 		return errors.New("kpart: a consumer runs once: make another")
 	}
-	return newDriver(ctx, c).run()
+	return c.run(ctx)
 }

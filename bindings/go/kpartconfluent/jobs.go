@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"kpart/internal/order"
@@ -25,10 +26,12 @@ var errGoexit = errors.New("the goroutine exited")
 
 // A delivery is a record's payload.
 type delivery struct {
-	ctx       context.Context
-	message   *kafka.Message
-	cluster   int
-	lastError error // The handler's
+	ctx     context.Context
+	message *kafka.Message
+	cluster int
+	// handlerError is for the dead-letter function, and lastError, which may be that function's, for notices.
+	handlerError error
+	lastError    atomic.Pointer[error]
 }
 
 type job = order.Job[*delivery]
@@ -45,14 +48,17 @@ func (d *driver) work(current job) {
 	exiting := true
 	defer func() {
 		if exiting { // runtime.Goexit cannot be recovered, but must not leave its key taken.
-			d.start(d.complete(current, errGoexit, nil))
+			d.start(d.scheduler.Complete(current, d.failed(current, errGoexit), nil))
 		}
 	}()
 	for {
 		exiting = true
-		err := d.handle(current)
+		outcome, err := d.handle(current)
 		exiting = false
-		next := d.complete(current, err, buffer[:0])
+		if err != nil {
+			outcome = d.failed(current, err)
+		}
+		next := d.scheduler.Complete(current, outcome, buffer[:0])
 		if len(next) == 0 {
 			return
 		}
@@ -61,69 +67,43 @@ func (d *driver) work(current job) {
 	}
 }
 
-func (d *driver) handle(job job) (err error) {
+func (d *driver) handle(job job) (outcome order.Outcome, err error) {
 	defer recoverAs(&err)
 	payload := job.Payload
 	record := Record{payload.message, payload.cluster, job.Attempt, job.Late}
 	switch job.Kind {
+	case order.LookupJob:
+		next, err := d.lookUp(payload.ctx, *record.TopicPartition.Topic, record.Key)
+		return order.Outcome{Kind: order.Next, Number: next}, err
 	case order.DeadLetterJob:
-		return d.options.DeadLetter(payload.ctx, record, payload.lastError)
+		err = d.options.DeadLetter(payload.ctx, record, payload.handlerError)
 	case order.DivertJob:
-		return d.options.DivertLate(payload.ctx, record)
+		err = d.options.DivertLate(payload.ctx, record)
 	default:
-		return d.handler(payload.ctx, record)
+		err = d.handler(payload.ctx, record)
 	}
-}
-
-func (d *driver) complete(job job, err error, next []job) []job {
-	outcome := order.Done
-	if err != nil {
-		outcome = d.failed(job, err)
-	}
-	next = d.scheduler.Complete(job, outcome, next)
-	d.wakeUp()
-	return next
+	return order.Outcome{Kind: order.Done}, err
 }
 
 func (d *driver) failed(job job, err error) order.Outcome {
-	payload, handling := job.Payload, job.Kind != order.DeadLetterJob
-	who := "the dead-letter function"
-	if handling {
-		who, payload.lastError = "the handler", err
-	}
-	d.notify(noticeAbout(payload, "handler_failed", fmt.Sprintf("%s failed on attempt %d", who, job.Attempt), err))
-
+	job.Payload.lastError.Store(&err)
+	handling := job.Kind != order.DeadLetterJob
 	var delay RetryAfter
 	switch {
+	case job.Kind == order.LookupJob:
+		d.cause.CompareAndSwap(nil, &err)
+		return order.Outcome{Kind: order.Failed, Cause: err.Error()}
+	case handling:
+		job.Payload.handlerError = err
+	}
+	switch {
 	case handling && d.options.DeadLetter != nil && errors.Is(err, ErrDeadLetter):
-		return order.DeadLetter
+		return order.Outcome{Kind: order.DeadLetter}
 	case errors.As(err, &delay):
-		return order.RetryAfter(time.Duration(delay))
+		return order.Outcome{Kind: order.RetryAfter, Number: time.Duration(delay).Milliseconds()}
 	default:
-		return order.Failed
+		return order.Outcome{Kind: order.Failed, Cause: err.Error()}
 	}
-}
-
-// lookUpNext asks the user's sink for a key's next sequence number.
-func (d *driver) lookUpNext(action order.Action) {
-	select {
-	case d.lookUpSlots <- struct{}{}:
-	case <-d.running.Done():
-		return
-	}
-	next, err := int64(order.Unknown), errGoexit
-	defer func() {
-		<-d.lookUpSlots
-		if err != nil {
-			d.fail(fmt.Errorf("kpart: no next sequence number for key %q: %w", action.Key, err))
-			return
-		}
-		d.scheduler.Expect(action.ID, max(next, order.Unknown))
-		d.start(d.scheduler.Take(nil))
-		d.wakeUp()
-	}()
-	defer recoverAs(&err)
-	next, err = d.lookUp(d.running, action.Source.Topic, action.Key)
 }
 
 // recoverAs, deferred, turns a panic into an error with its stack.

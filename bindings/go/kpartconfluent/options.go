@@ -3,10 +3,8 @@ package kpartconfluent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"kpart/internal/order"
@@ -21,10 +19,11 @@ type ConsumerOptions struct {
 	Workers int
 	// MaxBuffered and MaxBufferedBytes bound the records that are read and not yet finished.
 	MaxBuffered, MaxBufferedBytes int
-	// ParkHotKeys skips a key's records beyond MaxPerKey and reads them again later, so that the other
-	// keys go on. Without it, a key that fills the buffer pauses its partition.
-	ParkHotKeys bool
-	MaxPerKey   int
+	// A key that would fill the buffer is parked where it can be: its records are read again later, and the
+	// other keys go on. ParkHotKeys insists on that. PauseHotKeys makes the key's partition wait instead.
+	ParkHotKeys, PauseHotKeys bool
+	// MaxPerKey parks a key as soon as it has this many records in memory.
+	MaxPerKey int
 
 	// RetryBackoff is the wait after a record's first failure. It doubles up to MaxRetryBackoff.
 	RetryBackoff, MaxRetryBackoff time.Duration
@@ -37,7 +36,8 @@ type ConsumerOptions struct {
 	CommitInterval time.Duration
 	// MetadataBytes is the broker's offset.metadata.max.bytes. With -1, commits have no metadata.
 	MetadataBytes int
-	// DrainTimeout is how long a rebalance or a stop waits for running handlers.
+	// DrainTimeout is how long a rebalance or a stop waits for running handlers. By default, and at most, it
+	// is as long as the group waits.
 	DrainTimeout time.Duration
 	// StuckAfter is the age at which a key's unfinished record is reported.
 	StuckAfter time.Duration
@@ -54,8 +54,8 @@ type ConsumerOptions struct {
 	// ContinueWhenDown goes on without a cluster that is down, whose records may then be late.
 	ContinueWhenDown bool
 
-	// OnNotice hears of failed handlers, stuck keys, clusters that are down and the like, on several
-	// goroutines. The default logs them with [log/slog].
+	// OnNotice hears of failed handlers, stuck keys, clusters that are down and the like. A panic in it
+	// stops the consumer. The default logs them with [log/slog].
 	OnNotice func(Notice)
 	// OnEvent gets the events that the consumer has no use for, such as [kafka.Stats] and
 	// [kafka.OAuthBearerTokenRefresh]. It must not poll, commit, assign or close the client.
@@ -96,7 +96,7 @@ type BySequence struct {
 	AdoptUnknownKeys bool
 	// MaxIdleKeys bounds the keys whose next number is remembered while none of their records is held.
 	MaxIdleKeys int
-	// KeepDuplicates treats a repeated number as late, where it would be counted and dropped.
+	// KeepDuplicates treats a known repeat as late, where it would be counted and dropped.
 	KeepDuplicates bool
 }
 
@@ -146,6 +146,7 @@ func (o *ConsumerOptions) forScheduler() (values optionValues, numbers numberSou
 	values.number("max_buffered", o.MaxBuffered)
 	values.number("max_buffered_bytes", o.MaxBufferedBytes)
 	values.choice("hot_keys", "park", o.ParkHotKeys)
+	values.choice("hot_keys", "pause", o.PauseHotKeys)
 	values.number("max_per_key", o.MaxPerKey)
 	values.duration("retry_backoff_ms", o.RetryBackoff)
 	values.duration("retry_backoff_max_ms", o.MaxRetryBackoff)
@@ -162,15 +163,13 @@ func (o *ConsumerOptions) forScheduler() (values optionValues, numbers numberSou
 	if o.Order != nil {
 		numbers = o.Order.describe(values)
 	}
-	identity := []string{numbers.header}
-	for _, config := range o.OtherClusters {
-		identity = append(identity, fmt.Sprint((*config)["bootstrap.servers"]))
-	}
-	values["identity"] = strings.TrimSpace(strings.Join(identity, " "))
+	values.text("header", numbers.header)
 
 	switch {
 	case o.DeadLetterAfter != 0 && o.DeadLetter == nil:
 		err = errors.New("kpart: DeadLetterAfter needs a DeadLetter function, or records would be lost")
+	case o.ParkHotKeys && o.PauseHotKeys:
+		err = errors.New("kpart: choose ParkHotKeys or PauseHotKeys, not both")
 	case o.DivertLate != nil && o.FailOnLate:
 		err = errors.New("kpart: choose DivertLate or FailOnLate, not both")
 	case numbers.header != "" && numbers.function != nil:

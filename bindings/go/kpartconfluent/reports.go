@@ -9,8 +9,7 @@ import (
 
 // A Notice is something that the consumer's operator should know.
 type Notice struct {
-	// Code is stable. It is one of those in docs/ordering.md, or "handler_failed", "order_unreadable" or
-	// "client_error".
+	// Code is stable. It is one of those in docs/ordering.md.
 	Code string
 	// Text is a sentence.
 	Text    string
@@ -20,41 +19,42 @@ type Notice struct {
 	Partition int32
 	Offset    int64
 	Key       []byte
-	// Err is the handler's or the client's error, if there is one.
+	// Err is the error of a handler that failed.
 	Err error
 }
 
-// Error lets a notice be the reason why [OrderedConsumer.Run] stopped.
-func (n Notice) Error() string { return "kpart: " + n.Text }
-
-func noticeOf(action order.Action) Notice {
-	source := action.Source
-	return Notice{action.Code, action.Text, source.Cluster, source.Topic, source.Partition, action.Offset, action.Key, nil}
+// A ConsumerError is why [OrderedConsumer.Run] could not go on, or could not stop cleanly.
+type ConsumerError struct {
+	// Code is stable, and the same in every language. docs/ordering.md lists the codes.
+	Code string
+	Text string
+	// Err is the error of the client or of the user's function, if one was the cause.
+	Err error
 }
 
-func noticeAbout(record *delivery, code, text string, err error) Notice {
-	source := sourceOf(record.cluster, record.message.TopicPartition)
-	offset := int64(record.message.TopicPartition.Offset)
-	return Notice{code, text, source.Cluster, source.Topic, source.Partition, offset, record.message.Key, err}
-}
+func (e *ConsumerError) Error() string { return "kpart: " + e.Text }
 
-func clientNotice(cluster int, text string, err error) Notice {
-	return Notice{Code: "client_error", Text: text, Cluster: cluster, Partition: order.Unknown, Offset: order.Unknown, Err: err}
-}
+func (e *ConsumerError) Unwrap() error { return e.Err }
 
-func (c *OrderedConsumer) notify(n Notice) {
-	if c.options.OnNotice != nil {
+func (c *OrderedConsumer) notify(told *order.Notice) {
+	n := Notice{told.Code, told.Text, told.Cluster, told.Topic, order.Unknown, order.Unknown, told.Key, nil}
+	if told.Partition != nil {
+		n.Partition = *told.Partition
+	}
+	if told.Offset != nil {
+		n.Offset = *told.Offset
+	}
+	if failed := c.scheduler.Payload(told.Record); failed != nil {
+		n.Err = *failed.lastError.Load()
+	}
+	switch {
+	case c.options.OnNotice != nil:
 		c.options.OnNotice(n)
-		return
+	case told.Routine:
+		slog.Info("kpart: "+n.Text, "code", n.Code)
+	default:
+		slog.Warn("kpart: "+n.Text, "code", n.Code)
 	}
-	details := []any{"code", n.Code, "cluster", n.Cluster}
-	if n.Topic != "" {
-		details = append(details, "topic", n.Topic, "partition", n.Partition, "offset", n.Offset, "key", string(n.Key))
-	}
-	if n.Err != nil {
-		details = append(details, "error", n.Err)
-	}
-	slog.Warn(n.Error(), details...)
 }
 
 // Stats is a consumer's state at one moment. docs/ordering.md explains each field under its JSON name.
@@ -72,6 +72,7 @@ type Stats struct {
 	DeadLettered   int64 `json:"dead_lettered"`
 	Skipped        int64 `json:"skipped"`
 	Reread         int64 `json:"reread"`
+	Deleted        int64 `json:"deleted"`
 	Commits        int64 `json:"commits"`
 	CommitFailures int64 `json:"commit_failures"`
 
@@ -93,6 +94,7 @@ type PartitionStats struct {
 	Committed int64  `json:"committed"`
 	Buffered  int    `json:"buffered"`
 	Paused    bool   `json:"paused"`
+	Available bool   `json:"available"`
 }
 
 // KeyStats describes a key, and its oldest unfinished record.

@@ -1,6 +1,6 @@
 import { failure } from "./errors";
 import type { Client } from "./catalog";
-import type { Scheduler } from "./consumer/scheduler";
+import type { Pairs, Scheduler } from "./consumer/scheduler";
 import type { Key } from "./index";
 
 type Bytes = NonNullable<Key>;
@@ -35,9 +35,7 @@ export interface Native {
   schemaRegistryKey: (schemaId: number, payload: Bytes) => Buffer;
   ruleId: (name: unknown) => number;
   clientName: (name: string) => string;
-  Scheduler: new (options: [string, string][]) => Scheduler;
-  checkSetting: (name: string, value: string) => void;
-  checkPartitionCounts: (topic: string, counts: number[]) => void;
+  Scheduler: new (options: Pairs, topics: string[], configs: Pairs[]) => Scheduler;
   schemes: () => string[];
   clients: () => (Client & { rule: number })[];
 }

@@ -25,7 +25,7 @@ mod _native {
         encode_int, encode_long, encode_schema_registry, encode_short, encode_text, encode_uuid,
     };
     #[pymodule_export]
-    use crate::order::{Action, Scheduler, check_partition_counts, error_with_code};
+    use crate::order::Scheduler;
     #[pymodule_export]
     use crate::placement::{
         Partitioner, Rule, crc32_partition, fnv1a_partition, key_hash, murmur2_partition,

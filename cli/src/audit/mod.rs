@@ -11,8 +11,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use kpart::PartitionCount;
 use kpart::audit::{Options, Outcome, Report, Verdict};
-use kpart::{KeyBuffer, PartitionCount, Scheme};
 
 use crate::Status;
 use crate::commands::NamedRule;
@@ -122,8 +122,6 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
 
 impl Args {
     fn check(&self) -> Result<()> {
-        // A bad KPART_BACKEND fails every batch, and the analysis counts on them.
-        Scheme::Murmur2.hash_many(&KeyBuffer::new().keys())?;
         if let Some(NamedRule { name, rule }) = &self.expect {
             ensure!(
                 rule.scheme().is_some(),

@@ -130,11 +130,10 @@ fn bad_settings_never_show_a_secret() {
 }
 
 #[test]
-fn an_unknown_back_end_is_named() {
-    let run = command("audit -")
+fn the_environment_does_not_choose_the_back_end() {
+    let run = command("partition 42 -n 12")
         .env("KPART_BACKEND", "mmx")
         .output()
         .unwrap();
-    assert_eq!(run.status.code(), Some(2));
-    assert!(String::from_utf8_lossy(&run.stderr).contains("KPART_BACKEND is \"mmx\""));
+    assert_eq!(run.stdout, b"4\n");
 }

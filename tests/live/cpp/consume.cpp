@@ -1,4 +1,4 @@
-// The example driver in bindings/c/examples, speaking the consumer protocol of ../README.md.
+// kpart::OrderedConsumer, speaking the consumer protocol of ../README.md.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,22 +9,24 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "ordered_consumer.hpp"
+#include "kpart_consumer.hpp"
 
 namespace {
 
 using nlohmann::json;
 
-std::atomic<bool> stop{false};
+std::atomic<kpart::OrderedConsumer *> running{nullptr};
 
 class Journal {
 public:
     explicit Journal(const std::string &path) : path_(path), file_(open(path.c_str(), O_WRONLY | O_APPEND)) {}
 
-    void write(const std::string &event, const rd_kafka_message_t &message) const {
-        const std::string key(static_cast<const char *>(message.key), message.key_len);
-        const std::string line =
-            event + ' ' + std::to_string(getpid()) + ' ' + key + ' ' + value_of(message)["n"].dump() + '\n';
+    void write(const std::string &event, const kpart::Record &record) const {
+        write(event, std::string(record.key()) + ' ' + value_of(record)["n"].dump());
+    }
+
+    void write(const std::string &event, const std::string &key_and_number) const {
+        const std::string line = event + ' ' + std::to_string(getpid()) + ' ' + key_and_number + '\n';
         if (::write(file_, line.data(), line.size()) != static_cast<ssize_t>(line.size())) {
             std::abort();
         }
@@ -40,8 +42,14 @@ public:
         return highest + 1;
     }
 
-    static json value_of(const rd_kafka_message_t &message) {
-        return json::parse(std::string_view(static_cast<const char *>(message.payload), message.len));
+    static json value_of(const kpart::Record &record) {
+        const void *value = record.message.payload;
+        size_t size = record.message.len;
+        rd_kafka_headers_t *headers = nullptr;
+        if (!value && !rd_kafka_message_headers(&record.message, &headers)) {
+            rd_kafka_header_get_last(headers, "value", &value, &size);
+        }
+        return json::parse(std::string_view(static_cast<const char *>(value), size));
     }
 
 private:
@@ -53,38 +61,56 @@ bool is_missing(const json &value, const char *field) {
     return value.contains(field) && access(value[field].get<std::string>().c_str(), F_OK) != 0;
 }
 
-void handle(const Journal &journal, const rd_kafka_message_t &message, bool late) {
-    const json value = Journal::value_of(message);
-    if (late) {
-        journal.write("late", message);
+void handle(const Journal &journal, const kpart::Record &record) {
+    const json value = Journal::value_of(record);
+    if (record.late) {
+        journal.write("late", record);
     }
-    journal.write("start", message);
+    journal.write("start", record);
     std::this_thread::sleep_for(std::chrono::milliseconds(value.value("sleep_ms", 0)));
     while (is_missing(value, "wait_for")) {
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }
     if (is_missing(value, "fail_until")) {
-        journal.write("fail", message);
+        journal.write("fail", record);
         throw std::runtime_error("told to fail");
     }
-    journal.write("done", message);
+    journal.write("done", record);
 }
 
-example::Settings options_in(json settings) {
-    example::Settings options{{"commit_interval_ms", "200"}, {"retry_backoff_max_ms", "200"}};
+kpart::ConsumerOptions options_in(json settings, const Journal &journal) {
+    kpart::ConsumerOptions options;
+    options.values = {{"commit_interval_ms", "200"}, {"retry_backoff_max_ms", "200"}};
+    options.other_clusters.assign(settings["clusters"].begin() + 1, settings["clusters"].end());
+    options.on_notice = [&](const kpart::Notice &notice) {
+        std::cerr << "notice " + notice.code + ' ' + notice.text + '\n';
+        if (notice.code == "cluster_down") {
+            journal.write("down", "- 0");
+        }
+    };
     if (settings.contains("order")) {
         const json order = settings["order"];
         settings.update(order);
         settings["order"] = order["by"];
     }
-    if (settings.value("order", "") == "sequence") {
-        options["unknown_keys"] = "lookup";
+    if (settings.value("order", "") == "sequence" && settings.value("lookup", true)) {
+        options.lookup = [&](std::string_view, std::string_view key) { return journal.next_sequence(key); };
     }
-    for (const char *not_an_option : {"clusters", "topic", "journal", "by", "header"}) {
+    if (settings.contains("field")) {
+        options.order_of = [field = settings["field"].get<std::string>()](const kpart::Record &record) {
+            return json::parse(record.value()).at(field).get<int64_t>();
+        };
+    }
+    if (settings.contains("dead_letter_after")) {
+        options.dead_letter = [&](const kpart::Record &record, std::exception_ptr) {
+            journal.write("dead", record);
+        };
+    }
+    for (const char *not_an_option : {"clusters", "topic", "journal", "by", "field", "lookup", "future"}) {
         settings.erase(not_an_option);
     }
     for (const auto &[name, value] : settings.items()) {
-        options[name] = value.is_string() ? value.get<std::string>() : value.dump();
+        options.values[name] = value.is_string() ? value.get<std::string>() : value.dump();
     }
     return options;
 }
@@ -92,16 +118,20 @@ example::Settings options_in(json settings) {
 }  // namespace
 
 int main(int argc, char **argv) try {
-    std::signal(SIGTERM, [](int) { stop = true; });
     const json settings = json::parse(argc == 2 ? argv[1] : "");
-    const Journal journal(settings.at("journal"));
-    example::Handlers handlers;
-    handlers.handle = [&](const rd_kafka_message_t &message, bool late) { handle(journal, message, late); };
-    handlers.dead_letter = [&](const rd_kafka_message_t &message) { journal.write("dead", message); };
-    handlers.next_sequence = [&](std::string_view key) { return journal.next_sequence(key); };
-    handlers.order_header = settings.value("order", json::object()).value("header", "");
-    example::consume_in_order(settings.at("clusters").at(0), options_in(settings),
-                              {settings.at("topic").get<std::string>()}, handlers, stop);
+    static const Journal journal(settings.at("journal"));
+    kpart::Handler handler = [](const kpart::Record &record) { handle(journal, record); };
+    if (settings.value("future", false)) {
+        handler = [](const kpart::Record &record) { return std::async([&] { handle(journal, record); }); };
+    }
+    kpart::OrderedConsumer consumer(settings.at("clusters").at(0), {settings.at("topic").get<std::string>()},
+                                    handler, options_in(settings, journal));
+    running = &consumer;
+    std::signal(SIGTERM, [](int) { running.load()->stop(); });
+    consumer.run();
+} catch (const kpart::ConsumerError &error) {
+    std::cerr << "error " + error.code() + ' ' + error.what() + '\n';
+    return 1;
 } catch (const std::exception &error) {
     std::cerr << "consume: " << error.what() << '\n';
     return 1;

@@ -2,15 +2,18 @@
 
 import asyncio
 import json
+import logging
 import os
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import kpart
-from kpart.confluent import OrderedConsumer
+from kpart.confluent import ConsumerError, OrderedConsumer
 
+logging.getLogger("kpart").setLevel(logging.ERROR)
 mode, settings = sys.argv[1], json.loads(sys.argv[2])
 journal = os.open(settings["journal"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
@@ -21,7 +24,7 @@ def write(event, key, number):
 
 def steps(message):
     """Handles a record, and yields each time that it has to sleep."""
-    key, value = message.key().decode(), json.loads(message.value())
+    key, value = message.key().decode(), json.loads(message.value() or dict(message.headers())["value"])
     if consumer.is_late(message):
         write("late", key, value["n"])
     write("start", key, value["n"])
@@ -50,6 +53,7 @@ def dead_letter(message, _):
 
 
 def on_notice(notice):
+    os.write(2, f"notice {notice.code} {notice.text}\n".encode())
     if notice.code == "cluster_down":
         write("down", "-", 0)
 
@@ -59,15 +63,27 @@ def look_up(_, key):
     return 1 + max((int(n) for event, _, each, n in lines if (event, each) == (b"done", key)), default=0)
 
 
-def order(by, **options):
-    return kpart.ByTimestamp(**options) if by == "timestamp" else kpart.BySequence(lookup=look_up, **options)
+def order(by, field=None, lookup=True, **options):
+    if by == "timestamp":
+        return kpart.ByTimestamp(**options)
+    number = field and (lambda message: json.loads(message.value())[field])
+    return kpart.BySequence(number=number, lookup=look_up if lookup else None, **options)
 
 
-passed_on = ["workers", "max_buffered", "hot_keys", "dead_letter_after", "cluster_down"]
+passed_on = ["workers", "max_buffered", "max_buffered_bytes", "hot_keys", "dead_letter_after"]
+passed_on += ["cluster_down", "drain_timeout_ms", "metadata_bytes"]
+handlers = {"threads": handle, "asyncio": handle_async}
+if settings.get("future"):
+    pool = ThreadPoolExecutor(16)
+
+    async def delegate(message):
+        return handle_async(message)
+
+    handlers = {"threads": lambda message: pool.submit(handle, message), "asyncio": delegate}
 consumer = OrderedConsumer(
     settings["clusters"],
     [settings["topic"]],
-    {"threads": handle, "asyncio": handle_async}[mode],
+    handlers[mode],
     order=order(**settings["order"]) if "order" in settings else None,
     dead_letter=dead_letter if "dead_letter_after" in settings else None,
     on_notice=on_notice,
@@ -76,4 +92,7 @@ consumer = OrderedConsumer(
     **{name: settings[name] for name in passed_on if name in settings},
 )
 signal.signal(signal.SIGTERM, lambda *_: consumer.stop())
-consumer.run()
+try:
+    consumer.run()
+except ConsumerError as error:
+    sys.exit(f"error {error.code} {error}")

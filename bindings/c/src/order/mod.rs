@@ -13,7 +13,9 @@ mod scheduler;
 
 mod records;
 
-mod actions;
+mod events;
+
+mod requests;
 
 mod resequencer;
 
@@ -40,6 +42,19 @@ fn c_string(text: impl Into<Vec<u8>>) -> CString {
         let escaped = String::from_utf8_lossy(&error.into_vec()).replace('\0', "\\0");
         CString::new(escaped).expect("every NUL was replaced")
     })
+}
+
+/// Keeps a key or text alive in `kept`. The empty key still gets an address that C may use.
+fn keep(bytes: Option<Vec<u8>>, kept: &mut Vec<Vec<u8>>) -> (*const u8, usize) {
+    match bytes {
+        None => (std::ptr::null(), 0),
+        Some(bytes) if bytes.is_empty() => (c"".as_ptr().cast(), 0),
+        Some(bytes) => {
+            let view = (bytes.as_ptr(), bytes.len());
+            kept.push(bytes);
+            view
+        }
+    }
 }
 
 /// A struct's key, which lies in the batch's one buffer of keys.

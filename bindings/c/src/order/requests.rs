@@ -1,197 +1,276 @@
-//! The I/O that the scheduler asks for, and the answers to it.
+//! What the scheduler asks of a client.
 
 use std::ffi::c_char;
 use std::ptr;
 
-use kpart::order::{Action, ActionKind, CommitResult, Scheduler};
+use kpart::order::{Edge, Notice, PartitionOffset, Request};
 
-use super::scheduler::{enter, kpart_scheduler, kpart_source, report};
-use super::{c_string, fill, lock, unknown_constant};
+use super::events::{kpart_client_error, kpart_partition_offset};
+use super::scheduler::{kpart_client, kpart_scheduler, kpart_setting};
+use super::{c_string, keep, lock};
 use crate::arguments;
-use crate::status::{KPART_OK, guard};
+use crate::status::guard;
 
-/// Outside the home cluster, assign `source` at `offset`. In any cluster, then set its epoch to `id`.
-pub const KPART_ACTION_ASSIGN: i32 = 0;
-/// Outside the home cluster, unassign `source`.
-pub const KPART_ACTION_UNASSIGN: i32 = 1;
-/// Seek `source` to `offset`, then set its cluster's epoch to `id`.
-pub const KPART_ACTION_SEEK: i32 = 2;
-/// Pause `source`.
-pub const KPART_ACTION_PAUSE: i32 = 3;
-/// Resume `source`.
-pub const KPART_ACTION_RESUME: i32 = 4;
-/// Commit `offset` with the metadata `text` for `source`, then call kpart_scheduler_committed with `id`.
-pub const KPART_ACTION_COMMIT: i32 = 5;
-/// Drop the payload `id`.
-pub const KPART_ACTION_RELEASE: i32 = 6;
-/// Assign `source` to the re-reader at `offset`, then set the re-reader's epoch to `id`.
-pub const KPART_ACTION_REREAD: i32 = 7;
-/// Remove `source` from the re-reader.
-pub const KPART_ACTION_STOP_REREAD: i32 = 8;
-/// Ask the broker for the first and end offsets of `source`, then call kpart_scheduler_bounds.
-pub const KPART_ACTION_QUERY_BOUNDS: i32 = 9;
-/// Ask the sink for the next sequence number of `key`, then call kpart_scheduler_expect with `id`.
-pub const KPART_ACTION_LOOKUP: i32 = 10;
-/// Tell the user: `code` is stable and `text` is a sentence.
-pub const KPART_ACTION_NOTICE: i32 = 11;
-/// As a notice, but the scheduler has begun to shut down.
-pub const KPART_ACTION_FATAL: i32 = 12;
-/// Close the clients. `id` is the number of handlers that still run.
-pub const KPART_ACTION_STOPPED: i32 = 13;
+/// Make the client, in place of any earlier one, with `settings` over the user's.
+pub const KPART_REQUEST_CONNECT: i32 = 0;
+/// Join the group, for `topics`.
+pub const KPART_REQUEST_SUBSCRIBE: i32 = 1;
+/// Get the group's stored offset and metadata of `partitions`, within `timeout_ms`. Answer `id`.
+pub const KPART_REQUEST_FETCH_COMMITS: i32 = 2;
+/// Commit the offset, leader epoch and metadata of `partitions`. Answer `id`.
+pub const KPART_REQUEST_COMMIT: i32 = 3;
+/// The revoked partitions are done with, so the rebalance may go on.
+pub const KPART_REQUEST_LET_GO: i32 = 4;
+/// Stop reading `stop`, and drop what was fetched of them. Then read `partitions`, each from its offset.
+pub const KPART_REQUEST_READ: i32 = 5;
+/// Get the leaders and id of `topics[0]`, within `timeout_ms`. Answer `id`.
+pub const KPART_REQUEST_DESCRIBE: i32 = 6;
+/// Get the first offset of `partitions`, or with `at_end` their end, within `timeout_ms`. Answer `id`.
+pub const KPART_REQUEST_LIST_OFFSETS: i32 = 7;
+/// Drop the payloads of `records`.
+pub const KPART_REQUEST_RELEASE: i32 = 8;
+/// `partitions[0]` is given up. Cancel its running handlers, if that is possible.
+pub const KPART_REQUEST_CANCEL: i32 = 9;
+/// Tell the user `notice`.
+pub const KPART_REQUEST_NOTIFY: i32 = 10;
+/// Close the client. Nothing follows.
+pub const KPART_REQUEST_CLOSE: i32 = 11;
+/// End the run when the clients have closed, or after `timeout_ms`. It has failed if `error_code` is not NULL.
+pub const KPART_REQUEST_STOPPED: i32 = 12;
 
-/// The broker stored the commit.
-pub const KPART_COMMIT_STORED: i32 = 0;
-/// The commit failed.
-pub const KPART_COMMIT_FAILED: i32 = 1;
-/// The broker answered OFFSET_METADATA_TOO_LARGE.
-pub const KPART_COMMIT_METADATA_TOO_LARGE: i32 = 2;
-
-/// Something for the driver to do. Its pointers last until the next kpart_scheduler_actions.
+/// Something that the operator should know. What does not apply is NULL or -1.
 #[repr(C)]
-pub struct kpart_action {
-    /// A KPART_ACTION_ constant, which says what the other fields mean.
-    pub kind: i32,
-    pub source: kpart_source,
-    pub offset: i64,
-    pub id: u64,
-    /// Never NULL.
+pub struct kpart_notice {
     pub code: *const c_char,
-    /// Never NULL.
     pub text: *const c_char,
-    /// NULL if there is no key.
+    /// 1 if it is no cause for a warning.
+    pub routine: u8,
+    pub cluster: u32,
+    pub topic: *const c_char,
+    pub partition: i32,
+    pub offset: i64,
     pub key: *const u8,
     pub key_len: usize,
+    /// The id of the record whose handler failed, or 0.
+    pub record: u64,
 }
 
-/// Keeps a key or text alive in `kept`. The empty key still gets an address that C may use.
-pub(super) fn keep(bytes: Option<Vec<u8>>, kept: &mut Vec<Vec<u8>>) -> (*const u8, usize) {
-    match bytes {
-        None => (ptr::null(), 0),
-        Some(bytes) if bytes.is_empty() => (c"".as_ptr().cast(), 0),
-        Some(bytes) => {
-            let view = (bytes.as_ptr(), bytes.len());
-            kept.push(bytes);
-            view
+/// Something for a client to do. Fields that its kind does not mention are zero.
+#[repr(C)]
+pub struct kpart_request {
+    /// A KPART_REQUEST_ constant.
+    pub kind: i32,
+    pub timeout_ms: i32,
+    pub id: u64,
+    pub at_end: u8,
+    /// A log's end is before any open transaction.
+    pub committed_only: u8,
+    pub partitions: *const kpart_partition_offset,
+    pub partition_count: usize,
+    pub stop: *const kpart_partition_offset,
+    pub stop_count: usize,
+    pub settings: *const kpart_setting,
+    pub setting_count: usize,
+    pub topics: *const *const c_char,
+    pub topic_count: usize,
+    pub records: *const u64,
+    pub record_count: usize,
+    pub notice: kpart_notice,
+    pub error_code: *const c_char,
+    pub error_text: *const c_char,
+}
+
+/// What the pointers of a client's last request lead to.
+#[derive(Default)]
+pub(super) struct Kept {
+    bytes: Vec<Vec<u8>>,
+    partitions: Vec<kpart_partition_offset>,
+    stop: Vec<kpart_partition_offset>,
+    settings: Vec<kpart_setting>,
+    topics: Vec<*const c_char>,
+    records: Vec<u64>,
+}
+
+impl Kept {
+    fn text(&mut self, text: impl Into<Vec<u8>>) -> *const c_char {
+        keep(Some(c_string(text).into_bytes_with_nul()), &mut self.bytes)
+            .0
+            .cast()
+    }
+
+    fn list(&mut self, partitions: Vec<PartitionOffset>) -> Vec<kpart_partition_offset> {
+        let convert = |each: PartitionOffset| kpart_partition_offset {
+            topic: self.text(each.topic),
+            partition: each.partition,
+            leader_epoch: each.leader_epoch,
+            offset: each.offset,
+            metadata: self.text(each.metadata),
+            error: kpart_client_error {
+                code: 0,
+                text: ptr::null(),
+            },
+        };
+        partitions.into_iter().map(convert).collect()
+    }
+
+    fn notice(&mut self, notice: Notice) -> kpart_notice {
+        let (key, key_len) = keep(notice.key, &mut self.bytes);
+        kpart_notice {
+            code: self.text(notice.kind.code()),
+            text: self.text(notice.text),
+            routine: notice.routine.into(),
+            cluster: notice.cluster,
+            topic: notice.topic.map_or(ptr::null(), |topic| self.text(topic)),
+            partition: notice.partition.unwrap_or(-1),
+            offset: notice.offset.unwrap_or(-1),
+            key,
+            key_len,
+            record: notice.record.unwrap_or(0),
         }
     }
-}
 
-fn keep_text(text: impl Into<String>, kept: &mut Vec<Vec<u8>>) -> *const c_char {
-    let mut bytes = text.into().into_bytes();
-    if !bytes.is_empty() {
-        bytes = c_string(bytes).into_bytes_with_nul();
+    fn request(&mut self, request: Request, cluster: u32) -> kpart_request {
+        // SAFETY: it holds only numbers and pointers, for which zero is valid.
+        let mut out: kpart_request = unsafe { std::mem::zeroed() };
+        let (mut listed, mut named, mut timeout) = (Vec::new(), Vec::new(), 0);
+        out.kind = match request {
+            Request::Connect { settings } => {
+                for (name, value) in settings {
+                    let (name, value) = (self.text(name), self.text(value));
+                    self.settings.push(kpart_setting {
+                        cluster,
+                        name,
+                        value,
+                    });
+                }
+                KPART_REQUEST_CONNECT
+            }
+            Request::Subscribe { topics } => {
+                named = topics;
+                KPART_REQUEST_SUBSCRIBE
+            }
+            Request::FetchCommits {
+                id,
+                partitions,
+                timeout_ms,
+            } => {
+                (out.id, listed, timeout) = (id, partitions, timeout_ms);
+                KPART_REQUEST_FETCH_COMMITS
+            }
+            Request::Commit { id, partitions } => {
+                (out.id, listed) = (id, partitions);
+                KPART_REQUEST_COMMIT
+            }
+            Request::LetGo => KPART_REQUEST_LET_GO,
+            Request::Read { stop, start } => {
+                (self.stop, listed) = (self.list(stop), start);
+                KPART_REQUEST_READ
+            }
+            Request::Describe {
+                id,
+                topic,
+                timeout_ms,
+            } => {
+                (out.id, named, timeout) = (id, vec![topic], timeout_ms);
+                KPART_REQUEST_DESCRIBE
+            }
+            Request::ListOffsets {
+                id,
+                edge,
+                committed_only,
+                partitions,
+                timeout_ms,
+            } => {
+                (out.id, listed, timeout) = (id, partitions, timeout_ms);
+                (out.at_end, out.committed_only) =
+                    ((edge == Edge::End).into(), committed_only.into());
+                KPART_REQUEST_LIST_OFFSETS
+            }
+            Request::Release { records } => {
+                self.records = records;
+                KPART_REQUEST_RELEASE
+            }
+            Request::Cancel { topic, partition } => {
+                listed = vec![PartitionOffset::new(&topic, partition, -1)];
+                KPART_REQUEST_CANCEL
+            }
+            Request::Notify { notice } => {
+                out.notice = self.notice(notice);
+                KPART_REQUEST_NOTIFY
+            }
+            Request::Close => KPART_REQUEST_CLOSE,
+            Request::Stopped { error, close_ms } => {
+                if let Some(error) = error {
+                    (out.error_code, out.error_text) =
+                        (self.text(error.kind.code()), self.text(error.text));
+                }
+                timeout = close_ms;
+                KPART_REQUEST_STOPPED
+            }
+        };
+        out.timeout_ms = timeout as i32;
+        self.partitions = self.list(listed);
+        self.topics = named.into_iter().map(|topic| self.text(topic)).collect();
+        (out.partitions, out.partition_count) = view(&self.partitions);
+        (out.stop, out.stop_count) = view(&self.stop);
+        (out.settings, out.setting_count) = view(&self.settings);
+        (out.topics, out.topic_count) = view(&self.topics);
+        (out.records, out.record_count) = view(&self.records);
+        out
     }
-    keep(Some(bytes), kept).0.cast()
 }
 
-fn convert(action: Action, kept: &mut Vec<Vec<u8>>) -> kpart_action {
-    let (key, key_len) = keep(action.key, kept);
-    kpart_action {
-        kind: match action.kind {
-            ActionKind::Assign => KPART_ACTION_ASSIGN,
-            ActionKind::Unassign => KPART_ACTION_UNASSIGN,
-            ActionKind::Seek => KPART_ACTION_SEEK,
-            ActionKind::Pause => KPART_ACTION_PAUSE,
-            ActionKind::Resume => KPART_ACTION_RESUME,
-            ActionKind::Commit => KPART_ACTION_COMMIT,
-            ActionKind::Release => KPART_ACTION_RELEASE,
-            ActionKind::Reread => KPART_ACTION_REREAD,
-            ActionKind::StopReread => KPART_ACTION_STOP_REREAD,
-            ActionKind::QueryBounds => KPART_ACTION_QUERY_BOUNDS,
-            ActionKind::Lookup => KPART_ACTION_LOOKUP,
-            ActionKind::Notice => KPART_ACTION_NOTICE,
-            ActionKind::Fatal => KPART_ACTION_FATAL,
-            ActionKind::Stopped => KPART_ACTION_STOPPED,
-        },
-        source: kpart_source {
-            cluster: action.source.cluster,
-            topic: action.source.topic,
-            partition: action.source.partition,
-        },
-        offset: action.offset,
-        id: action.id,
-        code: keep_text(action.code, kept),
-        text: keep_text(action.text, kept),
-        key,
-        key_len,
-    }
+fn view<T>(items: &[T]) -> (*const T, usize) {
+    (
+        items.first().map_or(ptr::null(), |_| items.as_ptr()),
+        items.len(),
+    )
 }
 
-/// Runs the timers, writes up to `capacity` actions and returns how many. Perform them in order, and call again
-/// until it returns 0.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_actions(
+unsafe fn next<T>(
     scheduler: *mut kpart_scheduler,
+    client: kpart_client,
     now: i64,
-    actions: *mut kpart_action,
-    capacity: usize,
+    out: *mut T,
+    convert: impl FnOnce(&mut Kept, Request) -> T,
 ) -> i32 {
     // SAFETY: the header's pointer rules.
     guard(|| unsafe {
+        let (client, out) = (client.read()?, arguments::output(out, 1, "out")?);
         let state = &mut *lock(scheduler, "scheduler")?;
-        let actions = arguments::output(actions, capacity, "actions")?;
-        state.action_bytes.clear();
-        Ok(fill(actions, || {
-            let action = state.scheduler.next_action(now)?;
-            Some(convert(action, &mut state.action_bytes))
-        }))
+        let Some(request) = state.scheduler.next_request(client, now) else {
+            return Ok(0);
+        };
+        let kept = state.requests.entry(client).or_default();
+        *kept = Kept::default();
+        out[0] = convert(kept, request);
+        Ok(1)
     })
 }
 
-/// The latest time for the next kpart_scheduler_actions. Use it to bound a poll's timeout.
+/// Stores the next thing for `client` to do in `*out` and returns 1, or returns 0 if there is none. Its pointers
+/// last until that client's next request.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_deadline(scheduler: *const kpart_scheduler) -> i64 {
+pub unsafe extern "C" fn kpart_scheduler_next_request(
+    scheduler: *mut kpart_scheduler,
+    client: kpart_client,
+    now: i64,
+    out: *mut kpart_request,
+) -> i32 {
+    let convert = |kept: &mut Kept, request| kept.request(request, client.cluster);
     // SAFETY: the header's pointer rules.
-    unsafe { enter(scheduler, |scheduler| Ok(scheduler.deadline().max(0))) }
+    unsafe { next(scheduler, client, now, out, convert) }
 }
 
-/// The answer to KPART_ACTION_COMMIT: a KPART_COMMIT_ constant.
+/// The same, with the request as JSON.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_committed(
+pub unsafe extern "C" fn kpart_scheduler_next_request_json(
     scheduler: *mut kpart_scheduler,
-    id: u64,
-    result: i32,
+    client: kpart_client,
     now: i64,
+    out: *mut *const c_char,
 ) -> i32 {
-    let committed = |scheduler: &mut Scheduler| {
-        let result = match result {
-            KPART_COMMIT_STORED => CommitResult::Stored,
-            KPART_COMMIT_FAILED => CommitResult::Failed,
-            KPART_COMMIT_METADATA_TOO_LARGE => CommitResult::MetadataTooLarge,
-            _ => return Err(unknown_constant(result, "KPART_COMMIT_")),
-        };
-        scheduler.committed(id, result, now);
-        Ok(KPART_OK)
-    };
+    let convert = |kept: &mut Kept, request: Request| kept.text(request.to_json());
     // SAFETY: the header's pointer rules.
-    unsafe { enter(scheduler, committed) }
-}
-
-/// The answer to KPART_ACTION_QUERY_BOUNDS. It also marks the cluster as up.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_bounds(
-    scheduler: *mut kpart_scheduler,
-    source: kpart_source,
-    log_start: i64,
-    log_end: i64,
-    now: i64,
-) -> i32 {
-    // SAFETY: the header's pointer rules.
-    unsafe {
-        report(scheduler, |scheduler| {
-            scheduler.bounds(source.into(), log_start, log_end, now);
-        })
-    }
-}
-
-/// The answer to KPART_ACTION_LOOKUP: the key's next sequence number, or -1 if the sink has none.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_expect(
-    scheduler: *mut kpart_scheduler,
-    id: u64,
-    next: i64,
-    now: i64,
-) -> i32 {
-    // SAFETY: the header's pointer rules.
-    unsafe { report(scheduler, |s| s.expect(id, next, now)) }
+    unsafe { next(scheduler, client, now, out, convert) }
 }

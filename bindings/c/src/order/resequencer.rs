@@ -5,9 +5,8 @@ use std::sync::Mutex;
 
 use kpart::order::{Arrival, OutputKind, Resequencer};
 
-use super::actions::keep;
 use super::options::{self, kpart_options};
-use super::{c_string, fill, key_in, lock, refused};
+use super::{c_string, fill, keep, key_in, lock, refused};
 use crate::arguments;
 use crate::status::{Failure, KPART_OK, Outcome, guard, guard_pointer};
 

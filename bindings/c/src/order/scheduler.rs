@@ -1,34 +1,61 @@
-//! The scheduler's life, its assignment and its figures.
+//! The scheduler's life, its clients and its figures.
 
-use std::collections::HashMap;
-use std::ffi::{CString, c_char, c_void};
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_char};
 use std::sync::Mutex;
 
-use kpart::order::{Scheduler, Source};
+use kpart::order::{Client, Config, Role, Scheduler};
 
 use super::options::{self, kpart_options};
-use super::{c_string, lock, refused};
+use super::requests::Kept;
+use super::{c_string, fill, lock, refused, unknown_constant};
 use crate::arguments;
-use crate::status::{Failure, KPART_OK, Outcome, guard, guard_pointer};
+use crate::status::{Failure, Outcome, guard, guard_pointer};
 
-/// A partition of a topic in a cluster. Cluster 0 is the home cluster.
+/// No Kafka client, but the user's side: notices, and the end of the run.
+pub const KPART_ROLE_APP: i32 = 0;
+/// Fetches and commits offsets. In the home cluster it is the group's member. It reads no records.
+pub const KPART_ROLE_GROUP: i32 = 1;
+/// Reads the partitions that it is told to, and is in no group.
+pub const KPART_ROLE_READER: i32 = 2;
+/// A reader for the records of parked keys.
+pub const KPART_ROLE_REREADER: i32 = 3;
+/// Asks about topics and the ends of logs. Its requests run side by side.
+pub const KPART_ROLE_PROBE: i32 = 4;
+
+const ROLES: [(i32, Role); 5] = [
+    (KPART_ROLE_APP, Role::App),
+    (KPART_ROLE_GROUP, Role::Group),
+    (KPART_ROLE_READER, Role::Reader),
+    (KPART_ROLE_REREADER, Role::Rereader),
+    (KPART_ROLE_PROBE, Role::Probe),
+];
+
+/// One of a driver's clients.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub struct kpart_source {
+pub struct kpart_client {
+    /// A KPART_ROLE_ constant.
+    pub role: i32,
+    /// The home cluster is 0.
     pub cluster: u32,
-    /// A number from kpart_scheduler_topic.
-    pub topic: u32,
-    pub partition: i32,
 }
 
-impl From<kpart_source> for Source {
-    fn from(source: kpart_source) -> Self {
-        Self {
-            cluster: source.cluster,
-            topic: source.topic,
-            partition: source.partition,
-        }
+impl kpart_client {
+    pub(super) fn read(self) -> Outcome<Client> {
+        let found = ROLES.iter().find(|(number, _)| *number == self.role);
+        let &(_, role) = found.ok_or_else(|| unknown_constant(self.role, "KPART_ROLE_"))?;
+        let cluster = self.cluster;
+        Ok(Client { role, cluster })
     }
+}
+
+/// One property of a cluster's librdkafka configuration.
+#[repr(C)]
+pub struct kpart_setting {
+    pub cluster: u32,
+    pub name: *const c_char,
+    pub value: *const c_char,
 }
 
 /// The state machine of an ordered consumer. docs/scheduler.md says when to make each call. `now` is Unix
@@ -38,8 +65,7 @@ pub struct kpart_scheduler(Mutex<State>);
 pub(super) struct State {
     pub(super) scheduler: Scheduler,
     // What the caller's pointers lead to.
-    pub(super) action_bytes: Vec<Vec<u8>>,
-    topic_names: HashMap<u32, CString>,
+    pub(super) requests: BTreeMap<Client, Kept>,
     stats: CString,
 }
 
@@ -51,58 +77,45 @@ impl AsRef<Mutex<State>> for kpart_scheduler {
 
 /// Runs an entry under the panic guard and the scheduler's lock.
 #[inline]
-pub(super) unsafe fn enter<T: From<i32>>(
+pub(super) unsafe fn enter(
     scheduler: *const kpart_scheduler,
-    body: impl FnOnce(&mut Scheduler) -> Outcome<T>,
-) -> T {
+    body: impl FnOnce(&mut Scheduler) -> Outcome<i32>,
+) -> i32 {
     // SAFETY: the header's pointer rules.
     guard(|| body(&mut unsafe { lock(scheduler, "scheduler") }?.scheduler))
 }
 
-/// The same for a report that cannot be refused.
-#[inline]
-pub(super) unsafe fn report(
-    scheduler: *const kpart_scheduler,
-    body: impl FnOnce(&mut Scheduler),
-) -> i32 {
-    // SAFETY: the header's pointer rules.
-    unsafe {
-        enter(scheduler, |scheduler| {
-            body(scheduler);
-            Ok(KPART_OK)
-        })
-    }
-}
-
-/// The same for a count.
-#[inline]
-pub(super) unsafe fn count(
-    scheduler: *const kpart_scheduler,
-    read: impl FnOnce(&Scheduler) -> usize,
-) -> i64 {
-    // SAFETY: the header's pointer rules.
-    unsafe { enter(scheduler, |s| Ok(read(s).try_into().unwrap_or(i64::MAX))) }
-}
-
-fn unknown_topic(topic: u32) -> Failure {
-    Failure::argument(format_args!(
-        "{topic} is not a topic: get one from kpart_scheduler_topic"
-    ))
-}
-
-/// Stores a new scheduler in `*out`. Options that contradict each other are refused.
+/// Stores a new scheduler in `*out`. `settings` has the configuration of each of the option "clusters".
+/// Options and settings that would break the guarantee are refused.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kpart_scheduler_new(
     options: *const kpart_options,
+    topics: *const *const c_char,
+    topic_count: usize,
+    settings: *const kpart_setting,
+    setting_count: usize,
     out: *mut *mut kpart_scheduler,
 ) -> i32 {
     // SAFETY: the header's pointer rules.
     guard(|| unsafe {
         arguments::create(out, || {
+            let options = options::copy(options)?;
+            let text = |pointer, name| arguments::text(pointer, name).map(String::from);
+            let topics = arguments::input(topics, topic_count, "topics")?.iter();
+            let topics: Outcome<Vec<_>> = topics.map(|&topic| text(topic, "topics[]")).collect();
+            let mut configs = vec![Config::new(); options.clusters()];
+            for setting in arguments::input(settings, setting_count, "settings")? {
+                let config = configs.get_mut(setting.cluster as usize);
+                let config = config
+                    .ok_or_else(|| Failure::argument("a setting's cluster does not exist"))?;
+                config.push((
+                    text(setting.name, "settings[].name")?,
+                    text(setting.value, "settings[].value")?,
+                ));
+            }
             Ok(kpart_scheduler(Mutex::new(State {
-                scheduler: Scheduler::new(options::copy(options)?).map_err(refused)?,
-                action_bytes: Vec::new(),
-                topic_names: HashMap::new(),
+                scheduler: Scheduler::new(options, &topics?, configs).map_err(refused)?,
+                requests: BTreeMap::new(),
                 stats: CString::default(),
             })))
         })
@@ -116,113 +129,46 @@ pub unsafe extern "C" fn kpart_scheduler_free(scheduler: *mut kpart_scheduler) {
     guard(|| unsafe { arguments::destroy(scheduler) });
 }
 
-/// A topic's number. The same name always gives the same number.
+/// Writes up to `capacity` of the Kafka clients to run a loop for, and returns how many. There are at most
+/// three for each cluster, and one more.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_topic(
-    scheduler: *mut kpart_scheduler,
-    name: *const c_char,
+pub unsafe extern "C" fn kpart_scheduler_clients(
+    scheduler: *const kpart_scheduler,
+    clients: *mut kpart_client,
+    capacity: usize,
 ) -> i32 {
+    let convert = |Client { role, cluster }| kpart_client {
+        role: ROLES[role as usize].0,
+        cluster,
+    };
     // SAFETY: the header's pointer rules.
     unsafe {
         enter(scheduler, |scheduler| {
-            Ok(scheduler.topic(&arguments::text(name, "name")?) as i32)
+            let mut all = scheduler.clients().into_iter().map(convert);
+            Ok(fill(
+                arguments::output(clients, capacity, "clients")?,
+                || all.next(),
+            ))
         })
     }
 }
 
-/// A number's topic, which lasts as long as the scheduler. NULL after an error.
+/// Returns the most records that `client` may poll for now. At 0 it only waits. Either takes `*wait_ms` at most.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_topic_name(
+pub unsafe extern "C" fn kpart_scheduler_next_poll(
     scheduler: *mut kpart_scheduler,
-    topic: u32,
-) -> *const c_char {
-    guard_pointer(|| {
-        // SAFETY: the header's pointer rules.
-        let state = &mut *unsafe { lock(scheduler, "scheduler") }?;
-        let name = state.scheduler.topic_name(topic);
-        let name = name.ok_or_else(|| unknown_topic(topic))?;
-        let copy = state.topic_names.entry(topic);
-        Ok(copy.or_insert_with(|| c_string(name)).as_ptr())
-    })
-}
-
-/// The home group assigned a partition, with this committed offset and metadata. `log_ends` has an entry for
-/// each cluster; without the home cluster's, the metadata is ignored.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_assign(
-    scheduler: *mut kpart_scheduler,
-    topic: u32,
-    partition: i32,
-    committed: i64,
-    metadata: *const c_void,
-    metadata_len: usize,
-    log_ends: *const i64,
-    clusters: usize,
+    client: kpart_client,
     now: i64,
+    wait_ms: *mut i32,
 ) -> i32 {
     // SAFETY: the header's pointer rules.
     unsafe {
         enter(scheduler, |scheduler| {
-            if scheduler.topic_name(topic).is_none() {
-                return Err(unknown_topic(topic));
-            }
-            let metadata = arguments::input(metadata.cast(), metadata_len, "metadata")?;
-            let log_ends = arguments::input(log_ends, clusters, "log_ends")?;
-            scheduler.assign(topic, partition, committed, metadata, log_ends, now);
-            Ok(KPART_OK)
+            let poll = scheduler.next_poll(client.read()?, now);
+            arguments::output(wait_ms, 1, "wait_ms")?[0] = poll.wait_ms as i32;
+            Ok(poll.room as i32)
         })
     }
-}
-
-/// The group takes a partition back. Serve actions until kpart_scheduler_revoking gives 0.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_revoke(
-    scheduler: *mut kpart_scheduler,
-    topic: u32,
-    partition: i32,
-    now: i64,
-) -> i32 {
-    // SAFETY: the header's pointer rules.
-    unsafe { report(scheduler, |s| s.revoke(topic, partition, now)) }
-}
-
-/// How many revoked partitions still wait for a handler or for their last commit.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_revoking(scheduler: *const kpart_scheduler) -> i64 {
-    // SAFETY: the header's pointer rules.
-    unsafe { count(scheduler, Scheduler::revoking) }
-}
-
-/// A partition is gone already. Nothing is committed for it.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_lose(
-    scheduler: *mut kpart_scheduler,
-    topic: u32,
-    partition: i32,
-) -> i32 {
-    // SAFETY: the header's pointer rules.
-    unsafe { report(scheduler, |s| s.lose(topic, partition)) }
-}
-
-/// The client lost all of a cluster's brokers, or KPART_ACTION_QUERY_BOUNDS failed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_cluster_down(
-    scheduler: *mut kpart_scheduler,
-    cluster: u32,
-    now: i64,
-) -> i32 {
-    // SAFETY: the header's pointer rules.
-    unsafe { report(scheduler, |s| s.cluster_down(cluster, now)) }
-}
-
-/// Begins to stop. Serve actions until KPART_ACTION_STOPPED.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_shutdown(
-    scheduler: *mut kpart_scheduler,
-    now: i64,
-) -> i32 {
-    // SAFETY: the header's pointer rules.
-    unsafe { report(scheduler, |s| s.shutdown(now)) }
 }
 
 /// Statistics as JSON, which lasts until the next such call on `scheduler`. NULL after an error.

@@ -3,39 +3,88 @@ package order
 // #include <kpart.h>
 import "C"
 
-import "time"
-
-// Unknown stands for an offset, count or number that is not known.
+// Unknown stands for an offset or a number that is not known.
 const Unknown = -1
 
-// A Source is one partition in one cluster. Cluster 0 is the home cluster.
-type Source struct {
-	Cluster   int
-	Topic     string
-	Partition int32
+// A Role is what a client does for the consumer.
+type Role int32
+
+// A Client is one of a driver's clients. The zero value is the user's side.
+type Client struct {
+	Role    Role
+	Cluster int
 }
 
-// A Record is what the scheduler needs to know of a message, and the payload to hand back with its jobs.
+// A ClientError is an error under Kafka's or librdkafka's code.
+type ClientError struct {
+	Code int    `json:"code"`
+	Text string `json:"text"`
+}
+
+// A PartitionOffset is a partition, with whichever other fields its event or request mentions.
+type PartitionOffset struct {
+	Topic       string       `json:"topic"`
+	Partition   int32        `json:"partition"`
+	Offset      int64        `json:"offset"`
+	LeaderEpoch int32        `json:"leader_epoch"`
+	Metadata    string       `json:"metadata"`
+	Error       *ClientError `json:"error"`
+}
+
+// An Event has "kind", and the fields that docs/scheduler.md gives for that kind.
+type Event map[string]any
+
+// A Request has the fields that docs/scheduler.md gives for its Kind.
+type Request struct {
+	Kind                    string
+	ID                      uint64
+	TimeoutMs               int `json:"timeout_ms"`
+	Settings                [][2]string
+	Topic                   string
+	Topics                  []string
+	Partition               int32
+	Partitions, Stop, Start []PartitionOffset
+	Edge                    string
+	CommittedOnly           bool `json:"committed_only"`
+	Records                 []uint64
+	Notice                  *Notice
+	Error                   *struct{ Code, Text string }
+	CloseMs                 int `json:"close_ms"`
+}
+
+// A Notice has nil for what does not apply.
+type Notice struct {
+	Code, Text, Topic string
+	Routine           bool
+	Cluster           int
+	Partition         *int32
+	Offset            *int64
+	Key               []byte
+	Record            uint64
+}
+
+// A Record is what the scheduler needs to know of a message, and the payload to keep for it.
 type Record[Payload any] struct {
-	Source                   Source
 	Key                      []byte
 	Size                     int
 	Offset, Timestamp, Order int64
-	Epoch                    uint64
+	LeaderEpoch              int32
+	Digest                   uint64
+	IsTombstone              bool
 	Payload                  Payload
 }
 
-// A JobKind says which of the user's functions runs a job.
+// A JobKind says which of the user's functions a job is for.
 type JobKind int32
 
-// The kinds of job.
+// The kinds other than the handler's.
 const (
-	HandleJob     JobKind = C.KPART_JOB_HANDLE
 	DeadLetterJob JobKind = C.KPART_JOB_DEAD_LETTER
 	DivertJob     JobKind = C.KPART_JOB_DIVERT
+	LookupJob     JobKind = C.KPART_JOB_LOOKUP
 )
 
-// A Job is one attempt at one record.
+// A Job is one call for a worker to make.
 type Job[Payload any] struct {
 	id      C.uint64_t
 	Kind    JobKind
@@ -46,58 +95,20 @@ type Job[Payload any] struct {
 
 // An Outcome is how a job ended.
 type Outcome struct {
-	kind  C.int32_t
-	delay time.Duration
+	Kind OutcomeKind
+	// Number is the milliseconds of RetryAfter, or the answer of Next.
+	Number int64
+	Cause  string
 }
 
-// The outcomes, with [RetryAfter].
-var (
-	Done       = Outcome{kind: C.KPART_OUTCOME_DONE}
-	Failed     = Outcome{kind: C.KPART_OUTCOME_FAILED}
-	DeadLetter = Outcome{kind: C.KPART_OUTCOME_DEAD_LETTER}
-)
+// An OutcomeKind is one of the constants below.
+type OutcomeKind int32
 
-// RetryAfter is a failure whose next attempt waits for delay.
-func RetryAfter(delay time.Duration) Outcome {
-	return Outcome{C.KPART_OUTCOME_RETRY_AFTER, delay}
-}
-
-// A CommitResult is the broker's answer to a [Commit].
-type CommitResult int32
-
-// The results of a commit.
+// The ways for a job to end.
 const (
-	Stored           CommitResult = C.KPART_COMMIT_STORED
-	NotStored        CommitResult = C.KPART_COMMIT_FAILED
-	MetadataTooLarge CommitResult = C.KPART_COMMIT_METADATA_TOO_LARGE
+	Done       OutcomeKind = C.KPART_OUTCOME_DONE
+	Failed     OutcomeKind = C.KPART_OUTCOME_FAILED
+	RetryAfter OutcomeKind = C.KPART_OUTCOME_RETRY_AFTER
+	DeadLetter OutcomeKind = C.KPART_OUTCOME_DEAD_LETTER
+	Next       OutcomeKind = C.KPART_OUTCOME_NEXT
 )
-
-// An ActionKind says what the driver must do.
-type ActionKind int32
-
-// The kinds of action. The C API's Release is missing because the scheduler here holds the payloads.
-const (
-	Assign      ActionKind = C.KPART_ACTION_ASSIGN
-	Unassign    ActionKind = C.KPART_ACTION_UNASSIGN
-	Seek        ActionKind = C.KPART_ACTION_SEEK
-	Pause       ActionKind = C.KPART_ACTION_PAUSE
-	Resume      ActionKind = C.KPART_ACTION_RESUME
-	Commit      ActionKind = C.KPART_ACTION_COMMIT
-	Reread      ActionKind = C.KPART_ACTION_REREAD
-	StopReread  ActionKind = C.KPART_ACTION_STOP_REREAD
-	QueryBounds ActionKind = C.KPART_ACTION_QUERY_BOUNDS
-	Lookup      ActionKind = C.KPART_ACTION_LOOKUP
-	Notice      ActionKind = C.KPART_ACTION_NOTICE
-	Fatal       ActionKind = C.KPART_ACTION_FATAL
-	Stopped     ActionKind = C.KPART_ACTION_STOPPED
-)
-
-// An Action is I/O that the scheduler asks of the driver.
-type Action struct {
-	Kind       ActionKind
-	Source     Source
-	Offset     int64
-	ID         uint64
-	Code, Text string
-	Key        []byte
-}

@@ -4,10 +4,9 @@ package order
 import "C"
 
 import (
+	"encoding/json"
 	"errors"
-	"math"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 	"unsafe"
@@ -18,105 +17,104 @@ import (
 // A Scheduler is core's state machine, with a clock and the payloads of the records that it holds. It is
 // safe for concurrent use.
 //
-// No call fails unless kpart has a fault, so the first failure is kept, and Actions reports it.
+// No call fails unless kpart has a fault, so the first failure is kept, and NextRequest reports it.
 type Scheduler[Payload any] struct {
 	started time.Time
 
-	lock         sync.Mutex
-	raw          *C.kpart_scheduler
-	err          error
-	payloads     map[C.uint64_t]Payload
-	topicNumbers map[string]C.uint32_t
-	topicNames   map[C.uint32_t]string
+	lock     sync.Mutex
+	raw      *C.kpart_scheduler
+	err      error
+	payloads map[C.uint64_t]Payload
 
 	// Reused from call to call
 	records []C.kpart_record
 	keys    []byte
 	ids     []C.uint64_t
 	jobs    []C.kpart_job
-	actions []C.kpart_action
 }
 
-// NewScheduler refuses options that contradict each other.
-func NewScheduler[Payload any](options *Options) (*Scheduler[Payload], error) {
+// NewScheduler refuses options and settings that would break the order. configs has each cluster's settings.
+func NewScheduler[Payload any](options *Options, topics []string, configs []map[string]string) (*Scheduler[Payload], error) {
 	defer runtime.KeepAlive(options)
+	var texts cStrings
+	defer texts.free()
+	var names []*C.char
+	for _, topic := range topics {
+		names = append(names, texts.add(topic))
+	}
+	var settings []C.kpart_setting
+	for cluster, config := range configs {
+		for name, value := range config {
+			settings = append(settings, C.kpart_setting{C.uint32_t(cluster), texts.add(name), texts.add(value)})
+		}
+	}
 	var raw *C.kpart_scheduler
-	if _, err := capi.Call(func() C.int32_t { return C.kpart_scheduler_new(options.raw, &raw) }); err != nil {
+	if _, err := capi.Call(func() C.int32_t {
+		return C.kpart_scheduler_new(options.raw, unsafe.SliceData(names), C.size_t(len(names)),
+			unsafe.SliceData(settings), C.size_t(len(settings)), &raw)
+	}); err != nil {
 		return nil, err
 	}
 	scheduler := &Scheduler[Payload]{
-		started:      time.Now(),
-		raw:          raw,
-		payloads:     map[C.uint64_t]Payload{},
-		topicNumbers: map[string]C.uint32_t{},
-		topicNames:   map[C.uint32_t]string{},
-		keys:         []byte{},
-		jobs:         make([]C.kpart_job, 64),
-		actions:      make([]C.kpart_action, 64),
+		started: time.Now(), raw: raw, payloads: map[C.uint64_t]Payload{}, keys: []byte{}, jobs: make([]C.kpart_job, 64),
 	}
 	// Not freed on stopping, because a handler may outlast that and still complete its job.
 	runtime.AddCleanup(scheduler, func(raw *C.kpart_scheduler) { C.kpart_scheduler_free(raw) }, raw)
 	return scheduler, nil
 }
 
-// Assign takes on a partition. logEnds has an entry for each cluster, or none.
-func (s *Scheduler[_]) Assign(home Source, committed int64, metadata []byte, logEnds []int64) {
-	s.tell(func() C.int32_t {
-		return C.kpart_scheduler_assign(s.raw, s.topic(home.Topic), C.int32_t(home.Partition), C.int64_t(committed),
-			bytesPointer(metadata), C.size_t(len(metadata)), (*C.int64_t)(unsafe.SliceData(logEnds)), C.size_t(len(logEnds)), s.now())
-	})
-}
-
-// Revoke begins to give a partition back.
-func (s *Scheduler[_]) Revoke(home Source) {
-	s.tell(func() C.int32_t {
-		return C.kpart_scheduler_revoke(s.raw, s.topic(home.Topic), C.int32_t(home.Partition), s.now())
-	})
-}
-
-// Lose forgets a partition without a commit.
-func (s *Scheduler[_]) Lose(home Source) {
-	s.tell(func() C.int32_t { return C.kpart_scheduler_lose(s.raw, s.topic(home.Topic), C.int32_t(home.Partition)) })
-}
-
-// Revoking reports whether a partition is still being given back.
-func (s *Scheduler[_]) Revoking() bool {
-	return s.ask(func() C.int64_t { return C.kpart_scheduler_revoking(s.raw) }) > 0
-}
-
-// Room is the most records that the next poll of a cluster in this role should bring.
-func (s *Scheduler[_]) Room(role Role, cluster int) int64 {
-	if role == Rereader {
-		return s.ask(func() C.int64_t { return C.kpart_scheduler_reread_room(s.raw) })
+// Clients are the Kafka clients to run a loop for.
+func (s *Scheduler[_]) Clients() (clients []Client) {
+	defer s.enter()()
+	var raw [64]C.kpart_client
+	count := s.call(func() C.int32_t { return C.kpart_scheduler_clients(s.raw, &raw[0], C.size_t(len(raw))) })
+	for _, client := range raw[:count] {
+		clients = append(clients, Client{Role(client.role), int(client.cluster)})
 	}
-	return s.ask(func() C.int64_t { return C.kpart_scheduler_room(s.raw, C.uint32_t(cluster)) })
+	return clients
 }
 
-// UntilDeadline is the longest that the next call to Actions may be put off.
-func (s *Scheduler[_]) UntilDeadline() time.Duration {
-	deadline := s.ask(func() C.int64_t { return C.kpart_scheduler_deadline(s.raw) })
-	return time.Duration(max(deadline-int64(s.now()), 0)) * time.Millisecond
-}
-
-// Empty reports whether no record is held.
-func (s *Scheduler[_]) Empty() bool {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	return len(s.payloads) == 0
-}
-
-// Push hands over what a client in this role has read.
-func (s *Scheduler[Payload]) Push(role Role, records []Record[Payload]) {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	s.pack(records)
-	packed, count := unsafe.SliceData(s.records), C.size_t(len(records))
-	keys, keysLength, ids := bytesPointer(s.keys), C.size_t(len(s.keys)), unsafe.SliceData(s.ids)
-	s.call(func() C.int32_t {
-		if role == Rereader {
-			return C.kpart_scheduler_refill(s.raw, packed, count, keys, keysLength, s.now(), ids)
+// NextRequest gives nil if the client has nothing to do. Releases are seen to here.
+func (s *Scheduler[_]) NextRequest(client Client) (*Request, error) {
+	defer s.enter()()
+	var text *C.char
+	for s.call(func() C.int32_t { return C.kpart_scheduler_next_request_json(s.raw, client.raw(), s.now(), &text) }) == 1 {
+		var request Request
+		if err := json.Unmarshal([]byte(C.GoString(text)), &request); err != nil || request.Kind != "release" {
+			return &request, err
 		}
-		return C.kpart_scheduler_push(s.raw, packed, count, keys, keysLength, s.now(), ids)
+		for _, id := range request.Records {
+			delete(s.payloads, C.uint64_t(id))
+		}
+	}
+	return nil, s.err
+}
+
+// NextPoll gives the most records that a client may poll for, and the longest that it may wait.
+func (s *Scheduler[_]) NextPoll(client Client) (room int, wait time.Duration) {
+	defer s.enter()()
+	var millis C.int32_t
+	room = s.call(func() C.int32_t { return C.kpart_scheduler_next_poll(s.raw, client.raw(), s.now(), &millis) })
+	return room, time.Duration(millis) * time.Millisecond
+}
+
+// Handle reports what happened to a client.
+func (s *Scheduler[_]) Handle(client Client, event Event) {
+	text, err := json.Marshal(event)
+	defer s.enter()()
+	s.err = errors.Join(s.err, err)
+	s.call(func() C.int32_t {
+		return C.kpart_scheduler_handle_json(s.raw, client.raw(), cText(string(text)), s.now())
+	})
+}
+
+// Push hands over what a client has read of one partition.
+func (s *Scheduler[Payload]) Push(client Client, topic string, partition int32, records []Record[Payload]) {
+	defer s.enter()()
+	s.pack(records)
+	s.call(func() C.int32_t {
+		return C.kpart_scheduler_push(s.raw, client.raw(), cText(topic), C.int32_t(partition), unsafe.SliceData(s.records),
+			C.size_t(len(records)), bytesPointer(s.keys), C.size_t(len(s.keys)), s.now(), unsafe.SliceData(s.ids))
 	})
 	for i, id := range s.ids {
 		if id != 0 {
@@ -129,8 +127,11 @@ func (s *Scheduler[Payload]) pack(records []Record[Payload]) {
 	s.records, s.keys, s.ids = s.records[:0], s.keys[:0], s.ids[:0]
 	for _, record := range records {
 		packed := C.kpart_record{
-			source: s.source(record.Source), key_len: -1, size: C.size_t(record.Size), offset: C.int64_t(record.Offset),
-			timestamp: C.int64_t(record.Timestamp), order: C.int64_t(record.Order), epoch: C.uint64_t(record.Epoch),
+			key_len: -1, size: C.size_t(record.Size), offset: C.int64_t(record.Offset), timestamp: C.int64_t(record.Timestamp),
+			leader_epoch: C.int32_t(record.LeaderEpoch), order: C.int64_t(record.Order), digest: C.uint64_t(record.Digest),
+		}
+		if record.IsTombstone {
+			packed.is_tombstone = 1
 		}
 		if record.Key != nil {
 			packed.key_start, packed.key_len = C.size_t(len(s.keys)), C.int32_t(len(record.Key))
@@ -140,32 +141,22 @@ func (s *Scheduler[Payload]) pack(records []Record[Payload]) {
 	}
 }
 
-// AtEnd says that a client in this role has read all of a partition, which ends at offset.
-func (s *Scheduler[_]) AtEnd(role Role, source Source, offset int64, epoch uint64) {
-	s.tell(func() C.int32_t {
-		if role == Rereader {
-			return C.kpart_scheduler_refill_position(s.raw, s.source(source), C.int64_t(offset), C.uint64_t(epoch))
-		}
-		return C.kpart_scheduler_position(s.raw, s.source(source), C.int64_t(offset), 1, C.uint64_t(epoch), s.now())
-	})
+// Payload is that of a record which is still in memory, or the zero value.
+func (s *Scheduler[Payload]) Payload(id uint64) Payload {
+	defer s.enter()()
+	return s.payloads[C.uint64_t(id)]
 }
 
-// Drained says that a poll found nothing more.
-func (s *Scheduler[_]) Drained(cluster int, pollBegan time.Time) {
-	s.tell(func() C.int32_t { return C.kpart_scheduler_drained(s.raw, C.uint32_t(cluster), s.clock(pollBegan)) })
+// Take gives every job that may start now.
+func (s *Scheduler[Payload]) Take() []Job[Payload] {
+	defer s.enter()()
+	return s.take(nil, s.now())
 }
 
-// Take appends every job that may start now.
-func (s *Scheduler[Payload]) Take(jobs []Job[Payload]) []Job[Payload] {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	return s.take(jobs)
-}
-
-func (s *Scheduler[Payload]) take(jobs []Job[Payload]) []Job[Payload] {
+func (s *Scheduler[Payload]) take(jobs []Job[Payload], now C.int64_t) []Job[Payload] {
 	for count := len(s.jobs); count == len(s.jobs); {
 		count = s.call(func() C.int32_t {
-			return C.kpart_scheduler_take(s.raw, s.now(), unsafe.SliceData(s.jobs), C.size_t(len(s.jobs)))
+			return C.kpart_scheduler_take(s.raw, now, unsafe.SliceData(s.jobs), C.size_t(len(s.jobs)))
 		})
 		for _, job := range s.jobs[:count] {
 			jobs = append(jobs, Job[Payload]{job.id, JobKind(job.kind), int(job.attempt), job.late != 0, s.payloads[job.id]})
@@ -176,125 +167,58 @@ func (s *Scheduler[Payload]) take(jobs []Job[Payload]) []Job[Payload] {
 
 // Complete ends a job, and appends those that may start in its place.
 func (s *Scheduler[Payload]) Complete(job Job[Payload], outcome Outcome, next []Job[Payload]) []Job[Payload] {
+	var cause *C.char
+	if outcome.Kind == Failed {
+		cause = cText(outcome.Cause)
+	}
+	now := s.now()
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	delay := C.int64_t(min(max(outcome.delay.Milliseconds(), 0), math.MaxUint32))
-	if s.call(func() C.int32_t { return C.kpart_scheduler_complete(s.raw, job.id, outcome.kind, delay, s.now()) }) == 1 {
+	if s.call(func() C.int32_t {
+		return C.kpart_scheduler_complete(s.raw, job.id, C.int32_t(outcome.Kind), C.int64_t(outcome.Number), cause, now)
+	}) == 1 {
 		delete(s.payloads, job.id)
 	}
-	return s.take(next)
-}
-
-// Actions runs the timers, and gives all that is to be done, in order.
-func (s *Scheduler[_]) Actions() ([]Action, error) {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	var actions []Action
-	for count := len(s.actions); count == len(s.actions); {
-		count = s.call(func() C.int32_t {
-			return C.kpart_scheduler_actions(s.raw, s.now(), unsafe.SliceData(s.actions), C.size_t(len(s.actions)))
-		})
-		for _, action := range s.actions[:count] {
-			if action.kind == C.KPART_ACTION_RELEASE {
-				delete(s.payloads, action.id)
-			} else {
-				actions = append(actions, s.unpack(action))
-			}
-		}
-	}
-	return actions, s.err
-}
-
-func (s *Scheduler[_]) unpack(action C.kpart_action) Action {
-	source := Source{Cluster: int(action.source.cluster), Partition: int32(action.source.partition)}
-	if source.Partition != Unknown {
-		source.Topic = s.topicNames[action.source.topic]
-	}
-	key := slices.Clone(unsafe.Slice((*byte)(action.key), action.key_len))
-	return Action{ActionKind(action.kind), source, int64(action.offset), uint64(action.id), C.GoString(action.code), C.GoString(action.text), key}
-}
-
-// Committed answers a [Commit].
-func (s *Scheduler[_]) Committed(id uint64, result CommitResult) {
-	s.tell(func() C.int32_t {
-		return C.kpart_scheduler_committed(s.raw, C.uint64_t(id), C.int32_t(result), s.now())
-	})
-}
-
-// Bounds answers a [QueryBounds].
-func (s *Scheduler[_]) Bounds(source Source, start, end int64) {
-	s.tell(func() C.int32_t {
-		return C.kpart_scheduler_bounds(s.raw, s.source(source), C.int64_t(start), C.int64_t(end), s.now())
-	})
-}
-
-// ClusterDown says that a cluster cannot be reached.
-func (s *Scheduler[_]) ClusterDown(cluster int) {
-	s.tell(func() C.int32_t { return C.kpart_scheduler_cluster_down(s.raw, C.uint32_t(cluster), s.now()) })
-}
-
-// Expect answers a [Lookup].
-func (s *Scheduler[_]) Expect(id uint64, next int64) {
-	s.tell(func() C.int32_t { return C.kpart_scheduler_expect(s.raw, C.uint64_t(id), C.int64_t(next), s.now()) })
-}
-
-// Shutdown begins to stop, which ends with the action [Stopped].
-func (s *Scheduler[_]) Shutdown() {
-	s.tell(func() C.int32_t { return C.kpart_scheduler_shutdown(s.raw, s.now()) })
+	return s.take(next, now)
 }
 
 // Stats gives JSON.
 func (s *Scheduler[_]) Stats() ([]byte, error) {
-	s.lock.Lock()
-	defer s.lock.Unlock()
+	defer s.enter()()
 	text := C.kpart_scheduler_stats(s.raw, s.now())
 	if text == nil {
-		return nil, errors.Join(errors.New("kpart: the scheduler has no statistics"), s.err)
+		return nil, errors.Join(errors.New("kpart: no statistics after an internal error"), s.err)
 	}
 	return []byte(C.GoString(text)), nil
 }
 
-func (s *Scheduler[_]) now() C.int64_t { return s.clock(time.Now()) }
-
-// clock gives Unix milliseconds that do not jump when the system's clock is set.
-func (s *Scheduler[_]) clock(moment time.Time) C.int64_t {
-	return C.int64_t(s.started.Add(moment.Sub(s.started)).UnixMilli())
-}
-
-func (s *Scheduler[_]) source(source Source) C.kpart_source {
-	return C.kpart_source{cluster: C.uint32_t(source.Cluster), topic: s.topic(source.Topic), partition: C.int32_t(source.Partition)}
-}
-
-func (s *Scheduler[_]) topic(name string) C.uint32_t {
-	if number, known := s.topicNumbers[name]; known {
-		return number
-	}
-	var texts cStrings
-	defer texts.free()
-	number := C.uint32_t(s.call(func() C.int32_t { return C.kpart_scheduler_topic(s.raw, texts.add(name)) }))
-	s.topicNumbers[name], s.topicNames[number] = number, name
-	return number
-}
-
-func (s *Scheduler[_]) tell(call func() C.int32_t) {
+// enter takes the lock, and gives the function that frees it.
+func (s *Scheduler[_]) enter() func() {
 	s.lock.Lock()
-	defer s.lock.Unlock()
-	s.call(call)
+	return s.lock.Unlock
 }
 
-func (s *Scheduler[_]) ask(call func() C.int64_t) (answer int64) {
-	s.tell(func() C.int32_t {
-		answer = int64(call())
-		return C.int32_t(min(answer, 0))
-	})
-	return max(answer, 0)
-}
-
-// call needs the lock, and gives 0 for a failure.
-func (s *Scheduler[_]) call(call func() C.int32_t) int {
-	result, err := capi.Call(call)
-	if err != nil && s.err == nil {
-		s.err = err
+// call gives 0 after a failure.
+func (s *Scheduler[_]) call(function func() C.int32_t) int {
+	result, err := capi.Call(function)
+	if err != nil {
+		if s.err == nil {
+			s.err = err
+		}
+		return 0
 	}
-	return int(max(result, 0))
+	return int(result)
+}
+
+func (s *Scheduler[_]) now() C.int64_t {
+	return C.int64_t(s.started.UnixMilli() + time.Since(s.started).Milliseconds())
+}
+
+func (c Client) raw() C.kpart_client {
+	return C.kpart_client{role: C.int32_t(c.Role), cluster: C.uint32_t(c.Cluster)}
+}
+
+// cText lends a string to C for one call.
+func cText(text string) *C.char {
+	return (*C.char)(unsafe.Pointer(unsafe.StringData(text + "\x00")))
 }

@@ -1,184 +1,192 @@
 // kafkajs's connections to one cluster, without its consumer loop. That loop cannot wait for handlers before it
 // rejoins, retries a commit under a later generation, and reads only partitions that a group assigned.
-import { type Assigner, type Broker, type Cluster, Kafka, type Logger, PartitionAssigners } from "kafkajs";
-import { failure } from "../errors";
+import {
+  type Broker,
+  type BrokerMetadata,
+  type Cluster,
+  Kafka,
+  type Logger,
+  PartitionAssigners,
+} from "kafkajs";
 import type { Settings } from "./options";
-import { type Source, UNKNOWN } from "./scheduler";
+import type { ClientError, Place } from "./scheduler";
 
-/** @internal Who a commit comes from. */
-export interface Member {
-  memberId: string;
-  groupGenerationId: number;
-}
-
-/** @internal */
-export interface Stored {
-  offset: number;
-  metadata: string;
-}
-
-/** @internal */
-export interface Cause extends Error {
-  /** The broker's name for the error. */
-  type?: string;
-  retriable?: boolean;
-  topic?: string;
-  partition?: number;
-}
-
-/** @internal How long to wait before trying a failed request again. */
-export const RETRY_MS = 250;
-
-const HOPELESS =
-  /^KafkaJS(SASLAuthenticationError|NotImplemented|ServerDoesNotSupportApiKey|UnsupportedMagic)/;
+// librdkafka's codes, for failures that Kafka has none for.
+const TRANSPORT = -195;
+const BAD_COMPRESSION = -198;
+const TIMED_OUT = -185;
+const CODES: Record<string, number> = {
+  KafkaJSSASLAuthenticationError: 58,
+  KafkaJSNotImplemented: -170,
+  KafkaJSUnsupportedMagicByteInMessageSet: -170,
+  KafkaJSServerDoesNotSupportApiKey: -150,
+  KafkaJSConnectionError: TRANSPORT,
+  KafkaJSConnectionClosedError: TRANSPORT,
+  KafkaJSRequestTimeoutError: TIMED_OUT,
+  KafkaJSLockTimeout: TIMED_OUT,
+};
+// kafkajs's table of Kafka's errors.
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- it has no types
+const { createErrorFromCode } = require("kafkajs/src/protocol/error") as {
+  createErrorFromCode: (code: number) => Error;
+};
 
 /** @internal The error under kafkajs's retry wrappers. */
-export function causeOf(error: unknown): Cause {
-  const { name, cause } = error as Error;
-  return name.startsWith("KafkaJS") && cause instanceof Error ? causeOf(cause) : (error as Cause);
+export function errorOf(thrown: unknown): ClientError {
+  const { name, message, cause, code } = Object(thrown) as Partial<Error> & { code?: unknown };
+  if (name?.startsWith("KafkaJS") && cause instanceof Error) return errorOf(cause);
+  const otherwise = String(code).startsWith("Z_") ? BAD_COMPRESSION : (CODES[name ?? ""] ?? -1);
+  return { code: typeof code === "number" ? code : otherwise, text: message ?? String(thrown) };
 }
 
-/** @internal Whether trying again cannot help: a refusal by the broker or by kpart, or a missing codec. */
-export function isFatal(cause: Cause): boolean {
-  if (cause.name === "KafkaJSProtocolError") return !cause.retriable && cause.type !== "UNKNOWN";
-  const code = (cause as { code?: string }).code;
-  return HOPELESS.test(cause.name) || code === "unknown_topic" || code === "partition_counts_differ";
+/** @internal */
+export function errorWithCode(code: number | undefined): ClientError | undefined {
+  return code ? { code, text: createErrorFromCode(code).message } : undefined;
+}
+
+/** @internal */
+export function within<T>(milliseconds: number, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timeout = Object.assign(new Error("the broker did not answer in time"), { code: TIMED_OUT });
+    const timer = setTimeout(reject, milliseconds, timeout).unref();
+    void work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+/** @internal Partitions in the nested form that requests take. */
+export function byTopic<P extends Place, F>(places: readonly P[], fields: (place: P) => F) {
+  const topics = new Map<string, (F & { partition: number })[]>();
+  for (const place of places) {
+    const entry = { partition: place.partition, ...fields(place) };
+    if (!topics.get(place.topic)?.push(entry)) topics.set(place.topic, [entry]);
+  }
+  return [...topics].map(([topic, partitions]) => ({ topic, partitions }));
+}
+
+interface Response {
+  decode(raw: Buffer): unknown;
+  parse(data: unknown): unknown;
+}
+type Lookup = (...api: unknown[]) => (request: unknown) => { response: Response };
+
+/** @internal The same broker, with its responses read another way. */
+export function reading(broker: Broker, change: (usual: Response) => Partial<Response>): Broker {
+  const lookupRequest: Lookup =
+    (...api) =>
+    (fields) => {
+      const protocol = (broker as Broker & { lookupRequest: Lookup }).lookupRequest(...api)(fields);
+      return { ...protocol, response: { ...protocol.response, ...change(protocol.response) } };
+    };
+  return Object.create(broker, { lookupRequest: { value: lookupRequest } }) as Broker;
+}
+
+/** @internal kafkajs throws a whole answer away if one partition has an error. This broker keeps it. */
+export function lenient(broker: Broker): Broker {
+  return reading(broker, () => ({ parse: (data) => data }));
+}
+
+interface Internals {
+  targetTopics: Set<string>;
+  brokerPool: { createBroker: (options: unknown) => Broker; metadata: BrokerMetadata | null };
 }
 
 /** @internal */
 export class Connection {
-  readonly cluster: Cluster;
+  readonly cluster: Cluster & Internals;
   readonly logger: Logger;
-  readonly assigners: Assigner[];
   #coordinator: Broker | undefined;
   #refreshing: Promise<void> | undefined;
   #stale = true;
-  #sawTopics = false;
   #closed = false;
 
   constructor(
     readonly settings: Settings,
-    readonly topics: readonly string[],
-    private readonly onReachable: (reachable: boolean) => void = () => {},
+    topics: readonly string[],
   ) {
-    const { groupId, partitionAssigners = [PartitionAssigners.roundRobin] } = settings;
-    // The callers retry for good, so retries here would only delay the news of an outage.
+    // The scheduler retries, so retries here would only delay the news of an outage.
     const kafka = new Kafka({ retry: { retries: 1 }, ...settings });
-    let context!: Parameters<(typeof partitionAssigners)[number]>[0];
+    let cluster!: Cluster & Internals;
     kafka.consumer({
       allowAutoTopicCreation: false,
       ...settings,
       // An assigner is how kafkajs hands out its Cluster.
-      partitionAssigners: [(given) => PartitionAssigners.roundRobin((context = given))],
+      partitionAssigners: [
+        (given) => PartitionAssigners.roundRobin(((cluster = given.cluster as never), given)),
+      ],
     });
-    this.cluster = context.cluster;
-    this.logger = kafka.logger().namespace("kpart");
-    this.assigners = partitionAssigners.map((create) => create({ ...context, groupId }));
+    const { createBroker } = cluster.brokerPool;
+    cluster.brokerPool.createBroker = (options) => {
+      const broker = createBroker(options);
+      return Object.assign(broker, { metadata: broker.metadata.bind(lenient(broker)) });
+    };
+    cluster.targetTopics = new Set(topics);
+    this.cluster = cluster;
+    this.logger = kafka.logger();
   }
 
   /** Connects if need be. After any failure, the next request first learns the leaders anew. */
   async request<T>(send: () => Promise<T> | T): Promise<T> {
     try {
-      if (this.#stale) await this.refresh();
-      else await this.cluster.refreshMetadataIfNecessary();
+      if (this.#stale)
+        await (this.#refreshing ??= this.#refresh().finally(() => (this.#refreshing = undefined)));
       return await send();
     } catch (error) {
-      this.#stale = true;
-      this.#coordinator = undefined;
-      throw causeOf(error);
+      this.forget();
+      throw error;
     } finally {
       // kafkajs reconnects for a request that was under way.
       if (this.#closed) await this.close();
     }
   }
 
+  /** What is known of the leaders and the coordinator may be out of date. */
+  forget(): void {
+    [this.#stale, this.#coordinator] = [true, undefined];
+  }
+
+  async #refresh(): Promise<void> {
+    if (this.#closed) throw new Error("the consumer has stopped");
+    await this.cluster.connect();
+    await this.cluster.refreshMetadata();
+    this.#stale = false;
+  }
+
+  /** Learns the leaders anew. */
+  refresh(): Promise<void> {
+    this.#stale = true;
+    return this.request(() => {});
+  }
+
+  /** Each partition's leader or -1, and the topic's error, as last fetched. */
+  topic(name: string): { leaders: number[]; error?: ClientError } {
+    const found = this.cluster.brokerPool.metadata?.topicMetadata.find(({ topic }) => topic === name);
+    const leaders: number[] = [];
+    for (const { partitionId, leader } of found?.partitionMetadata ?? []) leaders[partitionId] = leader;
+    return { leaders, error: errorWithCode(found?.topicErrorCode) };
+  }
+
+  /** Partitions without a known leader come under undefined. */
+  byLeader<P extends Place>(places: Iterable<P>): Map<number | undefined, P[]> {
+    const [topics, groups] = [new Map<string, number[]>(), new Map<number | undefined, P[]>()];
+    for (const place of places) {
+      if (!topics.has(place.topic)) topics.set(place.topic, this.topic(place.topic).leaders);
+      const known = topics.get(place.topic)![place.partition];
+      const leader = known >= 0 ? known : undefined;
+      if (!groups.get(leader)?.push(place)) groups.set(leader, [place]);
+    }
+    return groups;
+  }
+
+  toLeader<T>(leader: number | undefined, send: (broker: Broker) => Promise<T>): Promise<T> {
+    return this.request(async () => send(await this.cluster.findBroker({ nodeId: String(leader) })));
+  }
+
   toCoordinator<T>(send: (coordinator: Broker) => Promise<T>): Promise<T> {
     return this.request(async () => {
-      if (!this.#coordinator?.isConnected()) {
-        this.#coordinator = await this.cluster.findGroupCoordinator({ groupId: this.settings.groupId });
-      }
-      return send(this.#coordinator);
-    });
-  }
-
-  refresh(): Promise<void> {
-    return (this.#refreshing ??= this.#fetchMetadata().finally(() => (this.#refreshing = undefined)));
-  }
-
-  async #fetchMetadata(): Promise<void> {
-    if (this.#closed) throw new Error("the consumer has stopped");
-    try {
-      await this.cluster.connect();
-      await this.cluster.addMultipleTargetTopics([...this.topics]);
-      await this.cluster.refreshMetadata();
-    } catch (error) {
-      const cause = causeOf(error);
-      if (cause.type === "UNKNOWN_TOPIC_OR_PARTITION" && !this.#sawTopics) {
-        const names = this.topics.map((topic) => JSON.stringify(topic)).join(" or ");
-        throw failure("unknown_topic", `topic ${names} does not exist`, { cause });
-      }
-      if (!cause.type && !isFatal(cause)) this.onReachable(false);
-      throw cause;
-    }
-    [this.#stale, this.#sawTopics] = [false, true];
-    this.onReachable(true);
-  }
-
-  /** Each topic's partition count, as last fetched. */
-  partitionCounts(): number[] {
-    return this.topics.map((topic) => this.cluster.findTopicPartitionMetadata(topic).length);
-  }
-
-  /** For each topic, the brokers that lead its partitions, as last fetched. */
-  leaders(): Map<number, string>[] {
-    if (!this.#sawTopics || this.#closed) return [];
-    return this.topics.map((topic) => {
-      const led = this.cluster.findTopicPartitionMetadata(topic).filter(({ leader }) => leader >= 0);
-      return new Map(led.map(({ partitionId, leader }) => [partitionId, String(leader)]));
-    });
-  }
-
-  /** The group's offset and metadata for each source. */
-  async stored(sources: Source[]): Promise<Stored[]> {
-    const request = { groupId: this.settings.groupId, topics: this.byTopic(sources, () => ({ offset: "" })) };
-    const { responses } = await this.toCoordinator((coordinator) => coordinator.offsetFetch(request));
-    return this.#pick(sources, responses).map((found) => ({
-      offset: Math.max(Number(found.offset), UNKNOWN),
-      metadata: (found as { metadata?: string | null }).metadata ?? "",
-    }));
-  }
-
-  /** Each source's first offset, or the offset past its last readable record. */
-  async edges(sources: Source[], fromBeginning: boolean): Promise<number[]> {
-    const topics = this.byTopic(sources, () => ({})).map((topic) => ({ ...topic, fromBeginning }));
-    const offsets = await this.request(async () =>
-      this.#pick(sources, await this.cluster.fetchTopicsOffset(topics)),
-    );
-    return offsets.map(({ offset }) => Number(offset));
-  }
-
-  /** Sources in the nested form that requests take. */
-  byTopic<S extends Source, F>(sources: S[], fields: (source: S) => F) {
-    const topics = this.topics.map((topic) => ({ topic, partitions: [] as (F & { partition: number })[] }));
-    for (const source of sources) {
-      topics[source.topic].partitions.push({ partition: source.partition, ...fields(source) });
-    }
-    return topics.filter(({ partitions }) => partitions.length > 0);
-  }
-
-  #pick<P extends { partition: number }>(
-    sources: Source[],
-    answer: { topic: string; partitions: P[] }[],
-  ): P[] {
-    const answers = new Map<string, P>();
-    for (const { topic, partitions } of answer) {
-      for (const entry of partitions) answers.set(`${topic}[${entry.partition}]`, entry);
-    }
-    return sources.map(({ topic, partition }) => {
-      const name = `${this.topics[topic]}[${partition}]`;
-      const found = answers.get(name);
-      if (!found) throw new Error(`the broker's answer leaves out ${name}`);
-      return found;
+      const known = this.#coordinator?.isConnected() ? this.#coordinator : undefined;
+      const coordinator =
+        known ?? (await this.cluster.findGroupCoordinator({ groupId: this.settings.groupId }));
+      return send((this.#coordinator = coordinator));
     });
   }
 

@@ -1,270 +1,139 @@
-// Reports to the scheduler what the clusters do, and performs its actions. docs/scheduler.md is the contract.
-import { setTimeout as sleep } from "node:timers/promises";
+// Runs a loop for each of the scheduler's clients, passes notices on, and ends the run.
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { inspect } from "node:util";
+import { Kafka, logLevel } from "kafkajs";
 import { failure } from "../errors";
-import { native } from "../native";
-import { Committer, NO_MEMBER } from "./commits";
-import { causeOf, Connection, isFatal } from "./connection";
-import { Membership, type Owner } from "./membership";
-import type { Settings } from "./options";
+import { Connection, within } from "./connection";
+import { Membership } from "./membership";
+import { pairsOf, type Settings } from "./options";
+import { ask } from "./questions";
 import { Reader } from "./reader";
-import { type Action, type Scheduler, type Source, UNKNOWN } from "./scheduler";
+import { APP, type Event, eventText, type RawNotice, type Request, ROLES, type Scheduler } from "./scheduler";
 import type { ConsumerOptions, Handler } from "./types";
-import { Workers } from "./workers";
-
-/** How long a stop waits for the last requests, which in an outage would take their whole timeout. */
-const CLOSE_MS = 5000;
+import { describe, Workers } from "./workers";
 
 /** @internal */
-export class Driver implements Owner {
-  readonly #connections: Connection[];
-  readonly #readers: Reader[];
-  readonly #committers: Committer[];
-  /** The re-reader's own connection, so that its fetches do not queue behind the main reader's. */
-  readonly #rereading: Connection;
-  readonly #rereader: Reader;
-  readonly #membership: Membership;
+export class Driver {
   readonly #workers: Workers;
-  readonly #unreachable = new Set<number>();
-  readonly #failures: unknown[] = [];
-  readonly #onRevoked: (() => void)[] = [];
-  #onStopped = () => {};
-  #state: "new" | "running" | "stopped" = "new";
-  #woken = false;
-  #timer: NodeJS.Timeout | undefined;
+  readonly #connections = new Set<Connection>();
+  /** What the user's functions threw. */
+  readonly #causes: unknown[] = [];
+  #ran = false;
 
   constructor(
     private readonly scheduler: Scheduler,
-    clusters: Settings[],
-    private readonly topics: readonly string[],
+    private readonly clusters: Settings[],
+    private readonly topics: string[],
     handler: Handler,
     private readonly options: ConsumerOptions,
   ) {
-    for (const topic of topics) scheduler.topic(topic);
-    this.#connections = clusters.map(
-      (settings, cluster) => new Connection(settings, topics, (up) => this.#setReachable(cluster, up)),
-    );
-    const [home] = this.#connections;
-    this.#rereading = new Connection(clusters[0], topics);
-    this.#readers = this.#connections.map((connection) => this.#createReader(connection, false));
-    this.#rereader = this.#createReader(this.#rereading, true);
-    const report: Scheduler["committed"] = (id, result) => {
-      scheduler.committed(id, result);
-      this.#wake();
-    };
-    this.#committers = this.#connections.map((to) => new Committer(to, report, (error) => this.fail(error)));
-    this.#membership = new Membership(home, this);
-    this.#workers = new Workers(scheduler, topics, handler, options, home.logger, () => this.#wake());
+    this.#workers = new Workers(scheduler, handler, options, (error) => this.#fail(error));
   }
 
   async run(): Promise<void> {
-    if (this.#state !== "new") throw failure("invalid_argument", "a consumer runs once: make a new one");
-    this.#state = "running";
-    const stopped = new Promise<void>((resolve) => (this.#onStopped = resolve));
-    this.#turn();
-    const left = this.#state === "running" ? this.#membership.run() : undefined;
-    await stopped;
-
-    this.#membership.leave();
-    const disconnect = () => Promise.all([...this.#connections, this.#rereading].map((one) => one.close()));
-    const closed = Promise.all([left, ...this.#committers.map((one) => one.settled())]).then(disconnect);
-    const patience = new AbortController();
-    await Promise.race([closed, sleep(CLOSE_MS, undefined, patience).then(() => void disconnect())]);
-    patience.abort();
-    if (this.#failures.length > 0) throw this.#failures[0];
+    if (this.#ran) throw failure("invalid_argument", "an OrderedConsumer runs once: make another");
+    this.#ran = true;
+    const clients = this.scheduler
+      .clients()
+      .map((client) =>
+        this.#runClient(client).catch((error) =>
+          this.#report(client, { kind: "client_failed", cause: describe(error) }),
+        ),
+      );
+    const { error, close_ms } = await this.#runApp();
+    await within(close_ms, Promise.all(clients)).catch(() =>
+      this.#connections.forEach((each) => void each.close()),
+    );
+    if (error?.code === "callback_failed") throw this.#causes[0];
+    if (error) throw failure(error.code, error.text);
   }
 
   stop(): void {
-    this.scheduler.shutdown();
-    this.#wake();
+    this.#report(APP, { kind: "stop" });
   }
 
-  fail(error: unknown): void {
-    if (this.#state === "running" && this.#failures.length === 0) this.#failures.push(error);
-    this.stop();
+  #report(client: number, event: Event): void {
+    this.scheduler.handle(client, eventText(event));
   }
 
-  async prepare(sources: Source[]): Promise<() => void> {
-    await this.#checkPartitionCounts();
-    if (sources.length === 0) return () => {};
-    const stored = await this.#connections[0].stored(sources);
-    const logEnds = await Promise.all(
-      this.#connections.map((connection, cluster) => {
-        if (!stored.some(({ metadata }) => metadata)) return Promise.resolve([]);
-        const ends = connection.edges(sources, false);
-        return cluster === 0 ? ends : ends.catch(() => []);
-      }),
-    );
-    return () => {
-      stored.forEach(({ offset, metadata }, index) => {
-        const ends = logEnds.map((cluster) => cluster[index] ?? UNKNOWN);
-        this.scheduler.assign(sources[index], offset, metadata, ends);
-      });
-      this.#wake();
+  #fail(error: unknown): void {
+    this.#causes.push(error);
+    this.#report(APP, { kind: "callback_failed", cause: describe(error) });
+  }
+
+  *#requests(client: number): Generator<Request> {
+    for (let text; (text = this.scheduler.nextRequest(client));) {
+      const request = JSON.parse(text) as Request;
+      if (request.kind === "release") request.records.forEach((id) => this.#workers.release(id));
+      else yield request;
+    }
+    this.#workers.dispatch();
+  }
+
+  async #runApp(): Promise<Extract<Request, { kind: "stopped" }>> {
+    const logger = new Kafka(this.clusters[0]).logger().namespace("kpart");
+    const notify = async ({ routine, record, key, ...fields }: RawNotice) => {
+      const error = record ? this.#workers.lastError(record) : undefined;
+      logger[routine ? "info" : "warn"](fields.text, error === undefined ? {} : { error: inspect(error) });
+      await this.options.onNotice?.({ ...fields, key: key && Buffer.from(key) });
     };
-  }
-
-  revoke(sources: Source[]): Promise<void> {
-    for (const source of sources) this.scheduler.revoke(source);
-    this.#wake();
-    return new Promise((resolve) => this.#onRevoked.push(resolve));
-  }
-
-  lose(sources: Source[]): void {
-    for (const source of sources) this.scheduler.lose(source);
-    this.#wake();
-  }
-
-  #createReader(connection: Connection, reread: boolean): Reader {
-    return new Reader(connection, this.scheduler, reread, {
-      record: (source, message, epoch) => this.#workers.accept(reread, source, message, epoch),
-      wake: () => this.#wake(),
-      skipped: (source, offset, to) => {
-        const name = `${this.topics[source.topic]}[${source.partition}]`;
-        const text = `${name}: offsets ${offset} to ${to - 1} were deleted before they were read`;
-        this.#notify({ code: "offset_reset", text, source, offset, key: null });
-      },
-      fail: (error) => this.fail(error),
-    });
-  }
-
-  #wake(): void {
-    if (this.#woken || this.#state !== "running") return;
-    this.#woken = true;
-    setImmediate(() => this.#turn());
-  }
-
-  #turn(): void {
-    this.#woken = false;
-    clearTimeout(this.#timer);
-    if (this.#state !== "running") return;
-    try {
-      const readers = [this.#rereader, ...this.#readers];
-      // Actions go first, so that no reader hands over a record from before its seek.
-      this.#serve();
-      const delivered = readers.map((reader) => reader.deliver()).includes(true);
-      this.#serve();
-      if (this.#state !== "running") return;
-      for (const reader of readers) reader.fetch();
-      this.#workers.dispatch();
-      if (delivered) this.#wake();
-      else
-        this.#timer = setTimeout(
-          () => this.#turn(),
-          Math.max(0, this.scheduler.deadline() - this.scheduler.now()),
-        );
-    } catch (error) {
-      // After a panic the scheduler cannot be trusted with a last commit.
-      this.#failures.push(error);
-      this.#finish();
+    for (;;) {
+      for (const request of this.#requests(APP)) {
+        if (request.kind === "stopped") return request;
+        if (request.kind === "notify") notify(request.notice).catch((error) => this.#fail(error));
+      }
+      await sleep(this.scheduler.nextPoll(APP)[1]);
     }
   }
 
-  #serve(): void {
-    const commits: Action[][] = this.#committers.map(() => []);
-    for (let action; (action = this.scheduler.nextAction());) {
-      if (action.kind === "Commit") commits[action.source.cluster].push(action);
-      else this.#perform(action);
+  async #runClient(client: number): Promise<void> {
+    const [role, cluster] = [ROLES[client % ROLES.length], Math.floor(client / ROLES.length)];
+    const report = (event: Event) => this.#report(client, event);
+    // The other clients log the same connection errors.
+    const settings = { ...this.clusters[cluster], ...(role === "probe" && { logLevel: logLevel.NOTHING }) };
+    const connection = new Connection(settings, this.topics);
+    this.#connections.add(connection);
+    let tuning: Record<string, string> = {};
+    let reader: Reader | undefined, membership: Membership | undefined;
+    for (;;) {
+      for (const request of this.#requests(client)) {
+        switch (request.kind) {
+          case "connect":
+            tuning = Object.fromEntries([...pairsOf(settings), ...request.settings]);
+            if (role === "group" || role === "probe") break;
+            reader?.stop();
+            reader = new Reader(connection, tuning, report, ({ topic, partition }, message) =>
+              this.#workers.accept(client, { cluster, topic, partition, message }),
+            );
+            break;
+          case "subscribe":
+            membership = new Membership(
+              connection,
+              this.topics,
+              Number(tuning["topic.metadata.refresh.interval.ms"]),
+              report,
+            );
+            break;
+          case "let_go":
+            membership?.letGo();
+            break;
+          case "read":
+            reader?.read(request.stop, request.start);
+            break;
+          case "fetch_commits":
+          case "commit":
+          case "describe":
+          case "list_offsets":
+            void ask(connection, request, membership?.member).then(report);
+            break;
+          case "close":
+            await membership?.leave();
+            return connection.close();
+        }
+      }
+      const [room, waitMs] = this.scheduler.nextPoll(client);
+      if (reader && room > 0) await reader.poll(room, waitMs).then(() => nextTurn());
+      else await sleep(waitMs);
     }
-    commits.forEach((batch, cluster) => {
-      if (batch.length === 0) return;
-      this.#committers[cluster].send(batch, cluster === 0 ? this.#membership.member : NO_MEMBER);
-    });
-    if (this.#onRevoked.length > 0 && this.scheduler.revoking() === 0) {
-      for (const resolve of this.#onRevoked.splice(0)) resolve();
-    }
-  }
-
-  #perform(action: Action): void {
-    const { kind, source, offset, id } = action;
-    const reader = this.#readers[source.cluster];
-    switch (kind) {
-      case "Assign":
-      case "Seek":
-        return reader.seek(source, offset, id);
-      case "Unassign":
-        return reader.remove(source);
-      case "Pause":
-      case "Resume":
-        return reader.setPaused(source, kind === "Pause");
-      case "Reread":
-        return this.#rereader.seek(source, offset, id);
-      case "StopReread":
-        return this.#rereader.remove(source);
-      case "Release":
-        return this.#workers.release(id);
-      case "QueryBounds":
-        return void this.#queryBounds(source);
-      case "Lookup":
-        return this.#watch(this.#workers.lookUp(id, this.topics[source.topic], action.key!));
-      case "Notice":
-        return this.#notify(action);
-      case "Fatal":
-        return this.fail(failure(action.code, action.text));
-      case "Stopped":
-        return this.#finish();
-    }
-  }
-
-  #finish(): void {
-    this.#state = "stopped";
-    this.#onStopped();
-  }
-
-  #watch(work: Promise<unknown>): void {
-    work.catch((error) => this.fail(error));
-  }
-
-  #notify({ code, text, source, offset, key }: Omit<Action, "kind" | "id">): void {
-    const level = ["parked", "unparked", "cluster_up"].includes(code) ? "info" : "warn";
-    this.#connections[0].logger[level](text, { code });
-    const { cluster, partition } = source;
-    const place =
-      partition < 0 ? { topic: null, partition: null } : { topic: this.topics[source.topic], partition };
-    const notice = { code, text, cluster, ...place, offset: offset < 0 ? null : offset, key };
-    this.#watch(Promise.resolve().then(() => this.options.onNotice?.(notice)));
-  }
-
-  async #queryBounds(source: Source): Promise<void> {
-    const connection = this.#connections[source.cluster];
-    try {
-      const [start] = await connection.edges([source], true);
-      const [end] = await connection.edges([source], false);
-      this.scheduler.bounds(source, start, end);
-    } catch (error) {
-      if (isFatal(causeOf(error))) this.fail(error);
-      else this.scheduler.clusterDown(source.cluster);
-    }
-    this.#wake();
-  }
-
-  #setReachable(cluster: number, reachable: boolean): void {
-    if (!reachable) {
-      this.#unreachable.add(cluster);
-      this.scheduler.clusterDown(cluster);
-    } else if (this.#unreachable.delete(cluster)) {
-      this.scheduler.bounds({ cluster, topic: 0, partition: UNKNOWN }, UNKNOWN, UNKNOWN);
-      // It may have been down when the counts were last compared.
-      this.#watch(this.#checkPartitionCounts());
-    }
-    this.#wake();
-  }
-
-  async #checkPartitionCounts(): Promise<void> {
-    if (this.#connections.length === 1) return;
-    const counts = await Promise.all(
-      this.#connections.map((connection) =>
-        connection.refresh().then(
-          () => connection.partitionCounts(),
-          (error) => {
-            if (isFatal(causeOf(error))) throw error;
-            return [];
-          },
-        ),
-      ),
-    );
-    this.topics.forEach((topic, index) => {
-      const ofTopic = counts.map((cluster) => cluster[index] ?? UNKNOWN);
-      native.checkPartitionCounts(topic, ofTopic);
-    });
   }
 }

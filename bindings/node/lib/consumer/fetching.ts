@@ -1,15 +1,23 @@
 // Makes sense of one partition's part of a fetch response.
 import type { Broker, KafkaMessage } from "kafkajs";
+import { reading } from "./connection";
 
-/** A message as kafkajs decodes it. Kafka's formats before 0.11 have no batches. */
-type Decoded = KafkaMessage & {
+/** @internal A message as kafkajs decodes it. Kafka's formats before 0.11 have no batches. */
+export type Decoded = KafkaMessage & {
   isControlRecord?: boolean;
-  batchContext?: { firstOffset: string; lastOffsetDelta: number; producerId: string; inTransaction: boolean };
+  batchContext?: {
+    firstOffset: string;
+    lastOffsetDelta: number;
+    producerId: string;
+    inTransaction: boolean;
+    partitionLeaderEpoch: number;
+  };
 };
 
 /** @internal */
 export interface PartitionAnswer {
   partition: number;
+  errorCode: number;
   highWatermark: string;
   lastStableOffset: string;
   abortedTransactions?: { producerId: string; firstOffset: string }[];
@@ -24,10 +32,7 @@ export type FetchRequest = Parameters<Broker["fetch"]>[0];
  *
  * kafkajs's own filter takes any record whose key is four zero bytes for an abort marker.
  */
-export function readable(
-  answer: PartitionAnswer,
-  offset: number,
-): { messages: KafkaMessage[]; next: number } {
+export function readable(answer: PartitionAnswer, offset: number): { messages: Decoded[]; next: number } {
   const upcoming = (answer.abortedTransactions ?? []).toSorted(
     (a, b) => Number(b.firstOffset) - Number(a.firstOffset),
   );
@@ -51,9 +56,6 @@ export function readable(
   return { messages, next: Math.max(offset, Number(firstOffset) + lastOffsetDelta + 1) };
 }
 
-type Protocol = { response: { decode(raw: Buffer): unknown } };
-type Lookup = (...api: unknown[]) => (request: unknown) => Protocol;
-
 const BATCH_HEADER = { bytes: 61, length: 8, magic: 16, lastOffsetDelta: 23, records: 57 };
 
 /**
@@ -63,18 +65,12 @@ const BATCH_HEADER = { bytes: 61, length: 8, magic: 16, lastOffsetDelta: 23, rec
  */
 export async function pastEmptyBatch(broker: Broker, request: FetchRequest): Promise<number | undefined> {
   let header: Buffer = Buffer.alloc(0);
-  const lookup = (broker as Broker & { lookupRequest: Lookup }).lookupRequest;
-  const lookupRequest: Lookup =
-    (...api) =>
-    (fields) => {
-      const protocol = lookup(...api)(fields);
-      const decode = (raw: Buffer) => {
-        header = raw.subarray(-BATCH_HEADER.bytes);
-        return protocol.response.decode(raw);
-      };
-      return { ...protocol, response: { ...protocol.response, decode } };
-    };
-  const watched = Object.create(broker, { lookupRequest: { value: lookupRequest } }) as Broker;
+  const watched = reading(broker, (usual) => ({
+    decode(raw) {
+      header = raw.subarray(-BATCH_HEADER.bytes);
+      return usual.decode(raw);
+    },
+  }));
   // With room for one byte, a broker sends the first batch alone, and that ends the response.
   const { responses } = (await watched.fetch({ ...request, maxBytes: 1, maxWaitTime: 0 })) as {
     responses: { partitions: PartitionAnswer[] }[];

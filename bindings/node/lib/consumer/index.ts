@@ -18,14 +18,16 @@ export class OrderedConsumer {
   ) {
     checkTopics(topics);
     if (topics.length === 0) throw badArgument("topics is empty");
+    if (topics.some((topic) => topic.startsWith("^")))
+      throw badArgument("topics must be names, not patterns");
     if (typeof handler !== "function") throw badArgument("handler must be a function");
     checkOptions(options);
-    const clusters = [config].flat().map((cluster) => settingsOf(cluster, options));
-    this.#scheduler = createScheduler(clusters, options);
-    this.#driver = new Driver(this.#scheduler, clusters, [...new Set(topics)], handler, { ...options });
+    const [clusters, names] = [[config].flat().map(settingsOf), [...new Set(topics)]];
+    this.#scheduler = createScheduler(clusters, names, options);
+    this.#driver = new Driver(this.#scheduler, clusters, names, handler, { ...options });
   }
 
-  /** Consumes until `stop`, or until a failure that retrying cannot cure. A consumer runs once. */
+  /** Consumes until `stop`, or rejects with an error whose `code` says why it cannot go on. A consumer runs once. */
   run(): Promise<void> {
     return this.#driver.run();
   }

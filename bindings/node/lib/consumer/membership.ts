@@ -1,8 +1,9 @@
 // Membership of the home group, by Kafka's classic protocol with eager rebalancing, as in kafkajs's own consumer.
 import { setTimeout as sleep } from "node:timers/promises";
 import { AssignerProtocol, type Broker, type GroupMember } from "kafkajs";
-import { type Cause, causeOf, type Connection, isFatal, type Member, RETRY_MS } from "./connection";
-import type { Source } from "./scheduler";
+import { assignersFor, topicsOf } from "./assigners";
+import { type Connection, errorOf } from "./connection";
+import type { Event, Place } from "./scheduler";
 
 /** The requests that kafkajs's types leave out. */
 interface Coordinator {
@@ -18,159 +19,146 @@ interface Coordinator {
   leaveGroup(request: object): Promise<unknown>;
 }
 
-/** @internal */
-export interface Owner {
-  /** Reads what is stored for the partitions, and returns the step that starts consuming them. */
-  prepare(sources: Source[]): Promise<() => void>;
-  /** Resolves once handlers have finished and their progress is committed. */
-  revoke(sources: Source[]): Promise<void>;
-  lose(sources: Source[]): void;
-  fail(error: unknown): void;
+/** @internal Who a commit comes from. */
+export interface Member {
+  memberId: string;
+  groupGenerationId: number;
 }
 
-const EXPELLED = ["UNKNOWN_MEMBER_ID", "ILLEGAL_GENERATION"];
-const REBALANCING = "REBALANCE_IN_PROGRESS";
-
-/** One generation of the group. */
-interface Session {
-  member: Member;
-  sources: Source[];
-  /** The partition counts that this member divided up, if it leads. */
-  divided: string | null;
-  state: "owning" | "revoking" | "over";
-}
+const ILLEGAL_GENERATION = 22;
+const UNKNOWN_MEMBER_ID = 25;
+const REBALANCE_IN_PROGRESS = 27;
+const REJOIN_MS = 500;
 
 /** @internal */
 export class Membership {
-  #memberId = "";
-  #session: Session | undefined;
-  readonly #leaving = new AbortController();
+  /** Who this member is, or last was. */
+  member: Member = { memberId: "", groupGenerationId: -1 };
+  /** The partition counts that it divided up, if it leads. */
+  #divided: string | undefined;
+  /** Ends the present generation. */
+  #generation = new AbortController();
+  #leaving = false;
+  readonly #left: Promise<void>;
 
   constructor(
     private readonly connection: Connection,
-    private readonly owner: Owner,
-  ) {}
-
-  /** Who commits now, or undefined between generations. */
-  get member(): Member | undefined {
-    return this.#session?.state === "over" ? undefined : this.#session?.member;
+    private readonly topics: string[],
+    private readonly refreshMs: number,
+    private readonly report: (event: Event) => void,
+  ) {
+    this.#left = this.#run();
   }
 
-  /** Stays in the group until `leave`, and then tells the coordinator. */
-  async run(): Promise<void> {
-    while (!this.#leaving.signal.aborted) {
+  /** The revoked partitions are done with. */
+  letGo(): void {
+    this.#generation.abort();
+  }
+
+  leave(): Promise<void> {
+    this.#leaving = true;
+    this.#generation.abort();
+    return this.#left;
+  }
+
+  async #run(): Promise<void> {
+    const { groupId } = this.connection.settings;
+    let memberId = "";
+    while (!this.#leaving) {
+      this.#generation = new AbortController();
       try {
-        await this.#own((this.#session = await this.#join()));
-      } catch (error) {
-        const cause = causeOf(error);
-        if (cause.type === "UNKNOWN_MEMBER_ID") this.#memberId = "";
-        else if (cause.type !== REBALANCING && cause.type !== "ILLEGAL_GENERATION")
-          await this.#recover(cause);
+        await this.#own(await this.#join(memberId, (given) => (memberId = given)));
+      } catch (thrown) {
+        const error = errorOf(thrown);
+        if (error.code === UNKNOWN_MEMBER_ID) memberId = "";
+        else if (error.code !== REBALANCE_IN_PROGRESS && error.code !== ILLEGAL_GENERATION) {
+          this.report({ kind: "error", error });
+          await this.#pause(REJOIN_MS);
+        }
       }
     }
-    if (this.#memberId === "") return;
-    const request = { groupId: this.connection.settings.groupId, memberId: this.#memberId };
     // If this fails, the session times out instead.
-    await this.#ask((coordinator) => coordinator.leaveGroup(request)).catch(() => {});
+    if (memberId)
+      await this.#ask((coordinator) => coordinator.leaveGroup({ groupId, memberId })).catch(() => {});
   }
 
-  leave(): void {
-    if (this.#session) this.#session.state = "over";
-    this.#leaving.abort();
-  }
-
-  async #join(): Promise<Session> {
-    const { connection } = this;
+  async #join(formerId: string, onId: (memberId: string) => void): Promise<Place[]> {
+    const { connection, topics } = this;
     const { groupId, sessionTimeout, rebalanceTimeout } = connection.settings;
-    const topics = [...connection.topics];
-    const groupProtocols = connection.assigners.map((assigner) => assigner.protocol({ topics }));
-    const request = { groupId, sessionTimeout, rebalanceTimeout, groupProtocols, memberId: this.#memberId };
+    const assigners = assignersFor(connection);
+    const groupProtocols = assigners.map((assigner) => assigner.protocol({ topics }));
+    const request = { groupId, sessionTimeout, rebalanceTimeout, groupProtocols, memberId: formerId };
     const joined = await this.#ask((coordinator) => coordinator.joinGroup(request));
     const { memberId, generationId, members } = joined;
-    this.#memberId = memberId;
+    onId(memberId);
 
-    await connection.refresh();
     const leads = joined.leaderId === memberId;
-    const divided = leads ? connection.partitionCounts().join() : null;
-    const assigner = connection.assigners.find(({ name }) => name === joined.groupProtocol)!;
+    connection.cluster.targetTopics = new Set([...topics, ...members.flatMap(topicsOf)]);
+    this.#divided = leads ? await this.#partitionCounts() : undefined;
+    const assigner = assigners.find(({ name }) => name === joined.groupProtocol)!;
     const groupAssignment = leads ? await assigner.assign({ members, topics }) : [];
     const { memberAssignment } = await this.#ask((coordinator) =>
       coordinator.syncGroup({ groupId, generationId, memberId, groupAssignment }),
     );
-    const assigned = Object.entries(
-      AssignerProtocol.MemberAssignment.decode(memberAssignment)?.assignment ?? {},
-    );
-    const sources = assigned.flatMap(([name, partitions]) => {
-      const topic = topics.indexOf(name);
-      if (topic >= 0) return partitions.map((partition) => ({ cluster: 0, topic, partition }));
-      connection.logger.warn(`nobody reads ${name}[${partitions.join()}]: give every member the same topics`);
+    this.member = { memberId, groupGenerationId: generationId };
+    const assigned = AssignerProtocol.MemberAssignment.decode(memberAssignment)?.assignment ?? {};
+    return Object.entries(assigned).flatMap(([topic, partitions]) => {
+      if (topics.includes(topic)) return partitions.map((partition) => ({ topic, partition }));
+      const text = `nobody reads ${topic}[${partitions.join()}]: give every member the same topics`;
+      this.report({ kind: "error", error: { code: -1, text } });
       return [];
     });
-    const state = this.#leaving.signal.aborted ? "over" : "owning";
-    return { member: { memberId, groupGenerationId: generationId }, sources, divided, state };
   }
 
-  /** Sends heartbeats until the session is over. They go on while handlers drain. */
-  async #own(session: Session): Promise<void> {
+  async #partitionCounts(): Promise<string> {
+    const { connection } = this;
+    await connection.refresh();
+    return [...connection.cluster.targetTopics].map((topic) => connection.topic(topic).leaders.length).join();
+  }
+
+  /** Sends heartbeats until the generation is over. They go on while handlers drain. */
+  async #own(partitions: Place[]): Promise<void> {
     const { groupId, heartbeatInterval, sessionTimeout } = this.connection.settings;
+    const generation = this.#generation;
+    let [revoked, countedAt] = [false, performance.now()];
+    const revoke = () => {
+      if (!revoked && !generation.signal.aborted) this.report({ kind: "revoked", partitions });
+      revoked = true;
+    };
+    const lose = () => {
+      if (!generation.signal.aborted) this.report({ kind: "lost", partitions });
+      // After a revoke the scheduler still lets go, which must not end a later generation.
+      if (!revoked) generation.abort();
+    };
     // Without an answer for this long, the partitions may have another owner.
-    const expiry = setTimeout(() => this.#lose(session), sessionTimeout).unref();
-    const isOver = () => session.state === "over";
-    void this.#start(session);
-    let revoked: Promise<void> | undefined;
-    while (!isOver()) {
-      await Promise.race([this.#pause(heartbeatInterval), ...(revoked ? [revoked] : [])]);
-      if (isOver()) break;
+    const expiry = setTimeout(lose, sessionTimeout).unref();
+    this.report({ kind: "assigned", partitions });
+    while (await this.#pause(heartbeatInterval)) {
       try {
-        await this.#ask((coordinator) => coordinator.heartbeat({ groupId, ...session.member }));
+        await this.#ask((coordinator) => coordinator.heartbeat({ groupId, ...this.member }));
         expiry.refresh();
-        const resized = session.divided && session.divided !== this.connection.partitionCounts().join();
-        if (resized) revoked ??= this.#revoke(session);
-      } catch (error) {
-        const cause = causeOf(error);
-        if (cause.type === REBALANCING) {
+        if (this.#divided !== undefined && performance.now() - countedAt >= this.refreshMs) {
+          countedAt = performance.now();
+          this.#partitionCounts().then(
+            (counts) => counts === this.#divided || revoke(),
+            () => {},
+          );
+        }
+      } catch (thrown) {
+        const error = errorOf(thrown);
+        if (error.code === REBALANCE_IN_PROGRESS) {
           expiry.refresh();
-          revoked ??= this.#revoke(session);
-        } else if (EXPELLED.includes(cause.type!)) this.#lose(session);
-        else if (isFatal(cause)) this.owner.fail(cause);
+          revoke();
+        } else if (error.code === UNKNOWN_MEMBER_ID || error.code === ILLEGAL_GENERATION) lose();
+        else this.report({ kind: "error", error });
       }
     }
     clearTimeout(expiry);
   }
 
-  async #start(session: Session): Promise<void> {
-    while (session.state === "owning") {
-      try {
-        const begin = await this.owner.prepare(session.sources);
-        if (session.state === "owning") begin();
-        return;
-      } catch (error) {
-        await this.#recover(causeOf(error));
-      }
-    }
-  }
-
-  async #revoke(session: Session): Promise<void> {
-    if (session.state === "over") return;
-    session.state = "revoking";
-    await this.owner.revoke(session.sources);
-    session.state = "over";
-  }
-
-  #lose(session: Session): void {
-    if (session.state === "over") return;
-    session.state = "over";
-    this.owner.lose(session.sources);
-  }
-
-  async #recover(cause: Cause): Promise<void> {
-    if (isFatal(cause)) this.owner.fail(cause);
-    else this.connection.logger.warn(`cannot take part in the group yet: ${cause.message}`);
-    await this.#pause(2 * RETRY_MS);
-  }
-
-  #pause(milliseconds: number): Promise<void> {
-    return sleep(milliseconds, undefined, { signal: this.#leaving.signal }).catch(() => {});
+  /** Says whether the generation still goes on. */
+  #pause(milliseconds: number): Promise<boolean> {
+    return sleep(milliseconds, true, { signal: this.#generation.signal }).catch(() => false);
   }
 
   #ask<T>(send: (coordinator: Coordinator) => Promise<T>): Promise<T> {

@@ -1,7 +1,7 @@
 // Checks the shape of the consumer's arguments. Core checks the values, and holds the defaults.
 import { badArgument, checkMilliseconds, refuseUnknownOptions } from "../errors";
 import { native } from "../native";
-import type { Scheduler } from "./scheduler";
+import type { Pairs, Scheduler } from "./scheduler";
 import type { BySequence, ClusterConfig, ConsumerOptions } from "./types";
 
 type Shape = Record<string, readonly string[]>;
@@ -46,10 +46,6 @@ const CONSUMER_DEFAULTS = {
   sessionTimeout: 30_000,
   rebalanceTimeout: 60_000,
   heartbeatInterval: 3000,
-  metadataMaxAge: 300_000,
-  maxBytesPerPartition: 1 << 20,
-  minBytes: 1,
-  maxBytes: 10 << 20,
 };
 const MUST_BE_OFF = ["autoCommit", "eachBatchAutoResolve"];
 const SETTINGS = [
@@ -57,34 +53,32 @@ const SETTINGS = [
   ...["connectionTimeout", "authenticationTimeout", "reauthenticationThreshold", "requestTimeout"],
   ...["enforceRequestTimeout", "logLevel", "logCreator", "partitionAssigners", "maxWaitTimeInMs"],
   ...["allowAutoTopicCreation", "maxInFlightRequests", "readUncommitted"],
+  ...["metadataMaxAge", "maxBytesPerPartition", "minBytes", "maxBytes"],
   ...Object.keys(CONSUMER_DEFAULTS),
 ];
 
 /** @internal */
-export type Settings = ClusterConfig & typeof CONSUMER_DEFAULTS & { maxWaitTimeInMs: number };
+export type Settings = ClusterConfig & typeof CONSUMER_DEFAULTS;
 
 /** @internal */
-export function settingsOf(config: ClusterConfig, options: ConsumerOptions): Settings {
+export function settingsOf(config: ClusterConfig): Settings {
   const given = Object.entries(Object(config) as object).filter(([, value]) => value !== undefined);
-  for (const [name, value] of given) if (MUST_BE_OFF.includes(name)) native.checkSetting(name, String(value));
-  const kept = Object.fromEntries(given.filter(([name]) => !MUST_BE_OFF.includes(name))) as ClusterConfig;
-  refuseUnknownOptions(kept, SETTINGS);
+  const kept = Object.fromEntries(given) as ClusterConfig;
+  refuseUnknownOptions(Object.fromEntries(given.filter(([name]) => !MUST_BE_OFF.includes(name))), SETTINGS);
   if (typeof kept.brokers !== "function" && !(Array.isArray(kept.brokers) && kept.brokers.length > 0)) {
     throw badArgument('config must be an object with brokers, such as { brokers: ["localhost:9092"] }');
   }
   if (typeof kept.groupId !== "string" || kept.groupId === "") {
     throw badArgument("groupId is missing: every cluster needs one, to store its offsets");
   }
-  // A resume, a seek and the news that a partition is idle all wait for the fetch in flight.
-  const maxWaitTimeInMs = options.order?.by === "timestamp" ? 10 : 100;
-  const settings = { ...CONSUMER_DEFAULTS, maxWaitTimeInMs, ...kept };
+  const settings = { ...CONSUMER_DEFAULTS, ...kept };
   for (const name of [
     "sessionTimeout",
     "rebalanceTimeout",
     "heartbeatInterval",
     "maxWaitTimeInMs",
   ] as const) {
-    checkMilliseconds(name, settings[name]);
+    checkMilliseconds(name, settings[name] ?? 1);
   }
   if (settings.heartbeatInterval >= settings.sessionTimeout) {
     throw badArgument("heartbeatInterval must be below sessionTimeout");
@@ -123,28 +117,38 @@ function checkShape(options: object, shape: Shape): void {
   }
 }
 
+/** @internal The settings that the scheduler reads, under librdkafka's names. */
+export function pairsOf(settings: Settings): Pairs {
+  const { brokers } = settings;
+  const values = {
+    ...Object.fromEntries(Object.entries(settings).filter(([name]) => MUST_BE_OFF.includes(name))),
+    "bootstrap.servers": Array.isArray(brokers) ? brokers.join() : "?",
+    "group.id": settings.groupId,
+    "auto.offset.reset": settings.fromBeginning ? "earliest" : "latest",
+    "isolation.level": settings.readUncommitted ? "read_uncommitted" : "read_committed",
+    "max.poll.interval.ms": settings.rebalanceTimeout,
+    "heartbeat.interval.ms": settings.heartbeatInterval,
+    "fetch.wait.max.ms": settings.maxWaitTimeInMs,
+    "max.partition.fetch.bytes": settings.maxBytesPerPartition,
+    "topic.metadata.refresh.interval.ms": settings.metadataMaxAge,
+  };
+  return Object.entries(values).flatMap(([name, value]): Pairs =>
+    value === undefined ? [] : [[name, String(value)]],
+  );
+}
+
 /** @internal */
-export function createScheduler(clusters: Settings[], options: ConsumerOptions): Scheduler {
-  const { by, header = "", late, lookup, ...ordering } = (options.order ?? {}) as Partial<BySequence>;
-  const others = clusters.slice(1).map(({ brokers }) => (Array.isArray(brokers) ? brokers.join() : "?"));
+export function createScheduler(clusters: Settings[], topics: string[], options: ConsumerOptions): Scheduler {
+  const { by, late, lookup, ...ordering } = (options.order ?? {}) as Partial<BySequence>;
   const values = {
     ...options,
     ...ordering,
     ...(lookup && { unknownKeys: "lookup" }),
     order: by,
     late: typeof late === "function" ? "divert" : late,
-    clusters: clusters.length,
-    identity: [header, ...others].join(" ").trim(),
   };
-  const scheduler = new native.Scheduler(
-    Object.entries(values)
-      .filter(([, value]) => typeof value === "string" || typeof value === "number")
-      .map(([name, value]) => [name.replace(/[A-Z]/g, "_$&").toLowerCase(), String(value)]),
-  );
-  if (Number(scheduler.option("drain_timeout_ms")) >= clusters[0].rebalanceTimeout) {
-    throw badArgument(
-      "drainTimeoutMs must be below rebalanceTimeout, or the group moves on while handlers still run",
-    );
-  }
-  return scheduler;
+  const given = Object.entries(values)
+    .filter(([, value]) => typeof value === "string" || typeof value === "number")
+    .map(([name, value]): Pairs[0] => [name.replace(/[A-Z]/g, "_$&").toLowerCase(), String(value)]);
+  return new native.Scheduler(given, topics, clusters.map(pairsOf));
 }

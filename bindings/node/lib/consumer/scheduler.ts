@@ -1,83 +1,117 @@
-// The types of src/scheduler.rs. docs/scheduler.md gives the meaning of each call.
+// The types of src/scheduler.rs and of its protocol. docs/scheduler.md gives the meaning of each.
+
+/** @internal A client's number is its cluster times the number of these, plus its role's place. */
+export const ROLES = ["app", "group", "reader", "rereader", "probe"] as const;
+/** @internal */
+export const APP = 0;
+/** @internal */
+export const JOB_KINDS = ["handle", "deadLetter", "divert", "lookup"] as const;
 
 /** @internal */
-export interface Source {
-  cluster: number;
-  /** An index into the consumer's topics. */
-  topic: number;
+export type Pairs = [name: string, value: string][];
+
+/** @internal */
+export interface ClientError {
+  code: number;
+  text: string;
+}
+
+/** @internal */
+export interface Place {
+  topic: string;
   partition: number;
+}
+
+/** @internal */
+export interface PartitionOffset extends Place {
+  offset: number;
+  metadata: string;
+  error?: ClientError;
+}
+
+/** @internal */
+export type Event =
+  | { kind: "assigned" | "revoked" | "lost"; partitions: Place[] }
+  | { kind: "answered"; id: number; partitions?: PartitionOffset[]; error?: ClientError }
+  | { kind: "described"; id: number; leaders?: number[]; error?: ClientError }
+  | ({ kind: "reached"; offset: number; at_end: boolean } & Place)
+  | { kind: "error"; error: ClientError; partition?: Place }
+  | { kind: "order_unreadable"; record: Place & { offset: number }; cause: string }
+  | { kind: "client_failed" | "callback_failed"; cause: string }
+  | { kind: "stop" };
+
+interface Question {
+  id: number;
+  partitions: PartitionOffset[];
+  timeout_ms: number;
+}
+
+/** @internal */
+export type Request =
+  | { kind: "connect"; settings: Pairs }
+  | { kind: "subscribe" | "let_go" | "close" | "cancel" }
+  | ({ kind: "fetch_commits" | "commit" } & Question)
+  | ({ kind: "list_offsets"; edge: "start" | "end"; committed_only: boolean } & Question)
+  | { kind: "describe"; id: number; topic: string; timeout_ms: number }
+  | { kind: "read"; stop: Place[]; start: PartitionOffset[] }
+  | { kind: "release"; records: number[] }
+  | { kind: "notify"; notice: RawNotice }
+  | { kind: "stopped"; error: { code: string; text: string } | null; close_ms: number };
+
+/** @internal */
+export interface RawNotice {
+  code: string;
+  text: string;
+  routine: boolean;
+  cluster: number;
+  topic: string | null;
+  partition: number | null;
+  offset: number | null;
+  key: number[] | null;
+  record: number | null;
 }
 
 /** @internal */
 export interface Job {
   id: number;
-  kind: "Handle" | "DeadLetter" | "Divert";
+  kind: number;
   attempt: number;
   late: boolean;
 }
 
-/** @internal */
-export interface Action {
-  kind:
-    | "Assign"
-    | "Unassign"
-    | "Seek"
-    | "Pause"
-    | "Resume"
-    | "Commit"
-    | "Release"
-    | "Reread"
-    | "StopReread"
-    | "QueryBounds"
-    | "Lookup"
-    | "Notice"
-    | "Fatal"
-    | "Stopped";
-  source: Source;
-  offset: number;
-  id: number;
-  code: string;
-  text: string;
-  key: Buffer | null;
-}
-
-/** @internal */
-export type CommitResult = "Stored" | "Failed" | "MetadataTooLarge";
-
-/** @internal With `reread`, a call is about the reader of parked keys' records. */
+/** @internal Events, requests and statistics are JSON. */
 export interface Scheduler {
-  now(): number;
-  option(name: string): string;
-  topic(name: string): number;
-  assign(source: Source, committed: number, metadata: string, logEnds: number[]): void;
-  revoke(source: Source): void;
-  revoking(): number;
-  lose(source: Source): void;
-  room(reread: boolean, cluster: number): number;
+  clients(): number[];
+  nextRequest(client: number): string | null;
+  nextPoll(client: number): [room: number, waitMs: number];
+  handle(client: number, event: string): void;
   push(
-    reread: boolean,
-    record: { source: Source; offset: number; size: number; timestamp: number; epoch: number },
+    client: number,
+    topic: string,
+    partition: number,
+    offset: number,
     key: Buffer | null,
+    value: Buffer | null,
+    size: number,
+    timestamp: number,
+    leaderEpoch: number,
     order: unknown,
   ): number | null;
-  position(reread: boolean, source: Source, offset: number, atEnd: boolean, epoch: number): void;
-  drained(cluster: number, pollBegan: number): void;
   take(): Job | null;
-  complete(id: number, done: boolean): boolean;
-  nextAction(): Action | null;
-  deadline(): number;
-  committed(id: number, result: CommitResult): void;
-  bounds(source: Source, logStart: number, logEnd: number): void;
-  clusterDown(cluster: number): void;
-  expect(id: number, next: number): void;
-  shutdown(): void;
+  finish(id: number): boolean;
+  fail(id: number, cause: string): boolean;
+  answer(id: number, next: number): boolean;
   stats(): string;
 }
 
-/** @internal An offset or a count that is not known. */
-export const UNKNOWN = -1;
-
-/** @internal Names a partition within its cluster. */
-export function placeOf({ topic, partition }: Source): string {
+/** @internal */
+export function nameOf({ topic, partition }: Place): string {
   return `${topic}/${partition}`;
+}
+
+/** @internal Half of a surrogate pair, as in a string that was cut short, is not text to core. */
+export function eventText(event: Event): string {
+  return JSON.stringify(event, (_, value: unknown) =>
+    typeof value === "string" ? Buffer.from(value).toString() : value,
+  );
 }

@@ -68,7 +68,7 @@ export interface ConsumerOptions {
   workers?: number;
   maxBuffered?: number;
   maxBufferedBytes?: number;
-  hotKeys?: "pause" | "park";
+  hotKeys?: "auto" | "park" | "pause";
   maxPerKey?: number;
   retryBackoffMs?: number;
   retryBackoffMaxMs?: number;
@@ -110,6 +110,7 @@ export interface Stats {
   deadLettered: number;
   skipped: number;
   reread: number;
+  deleted: number;
   commits: number;
   commitFailures: number;
   clustersDown: number[];
@@ -121,6 +122,7 @@ export interface Stats {
     committed: number;
     buffered: number;
     paused: boolean;
+    available: boolean;
   }[];
   hotKeys: KeyStats[];
   stuckKeys: KeyStats[];

@@ -1,43 +1,58 @@
 // Keeps the payloads, and runs the user's functions on them.
 import { inspect } from "node:util";
-import type { KafkaMessage, Logger } from "kafkajs";
+import type { KafkaMessage } from "kafkajs";
 import { badArgument } from "../errors";
-import { type Job, type Scheduler, type Source, UNKNOWN } from "./scheduler";
-import type { BySequence, ConsumerOptions, Delivery, Fetched, Handler } from "./types";
+import type { Decoded } from "./fetching";
+import { eventText, type Job, JOB_KINDS, type Scheduler } from "./scheduler";
+import type { BySequence, ConsumerOptions, Fetched, Handler } from "./types";
 
 /** Handlers that never wait would otherwise keep the event loop from heartbeats and fetches. */
 const LONGEST_RUN_MS = 10;
 
 /** @internal */
+export function describe(error: unknown): string {
+  return error instanceof Error ? `${error.name}: ${error.message}` : inspect(error);
+}
+
+/** @internal The bytes of its key, value and headers. */
+export function sizeOf({ key, value, headers }: KafkaMessage): number {
+  let size = (key?.length ?? 0) + (value?.length ?? 0);
+  for (const name in headers) {
+    for (const part of [headers[name]].flat()) size += name.length + (part?.length ?? 0);
+  }
+  return size;
+}
+
+/** @internal */
 export class Workers {
   readonly #payloads = new Map<number, Fetched>();
-  readonly #lastErrors = new Map<number, unknown>();
-  /** Lookups wait in as many lines as there are workers. */
-  readonly #lookups: Promise<unknown>[] = [];
+  /** The last errors of the handler, and of the dead-letter function. */
+  readonly #errors = new Map<number, unknown[]>();
   #yieldAt = 0;
+  #yielding = false;
 
   constructor(
     private readonly scheduler: Scheduler,
-    private readonly topics: readonly string[],
     private readonly handler: Handler,
     private readonly options: ConsumerOptions,
-    private readonly logger: Logger,
-    private readonly wake: () => void,
+    private readonly fail: (error: unknown) => void,
   ) {}
 
-  accept(reread: boolean, source: Source, message: KafkaMessage, epoch: number): void {
-    const { cluster, partition } = source;
-    const fetched = { cluster, topic: this.topics[source.topic], partition, message };
-    const parts = [message.key, message.value, ...Object.values(message.headers ?? {}).flat()];
-    const size = parts.reduce((sum, part) => sum + (part?.length ?? 0), 0);
-    const record = {
-      source,
-      offset: Number(message.offset),
-      size,
-      timestamp: Number(message.timestamp),
-      epoch,
-    };
-    const id = this.scheduler.push(reread, record, message.key, this.#orderOf(fetched));
+  accept(client: number, fetched: Fetched): void {
+    const { topic, partition } = fetched;
+    const message: Decoded = fetched.message;
+    const id = this.scheduler.push(
+      client,
+      topic,
+      partition,
+      Number(message.offset),
+      message.key,
+      message.value,
+      sizeOf(message),
+      Number(message.timestamp ?? -1),
+      message.batchContext?.partitionLeaderEpoch ?? -1,
+      this.#orderOf(client, fetched),
+    );
     if (id === null) return;
     detach(message);
     this.#payloads.set(id, fetched);
@@ -45,39 +60,32 @@ export class Workers {
 
   release(id: number): void {
     this.#payloads.delete(id);
-    this.#lastErrors.delete(id);
+    this.#errors.delete(id);
+  }
+
+  lastError(id: number): unknown {
+    return this.#errors.get(id)?.at(-1);
   }
 
   /** Starts the jobs that are ready. The event loop calls this. */
   dispatch(): void {
+    if (this.#yielding) return;
     this.#yieldAt = performance.now() + LONGEST_RUN_MS;
     this.#startJobs();
   }
 
-  /** Asks the user's sink for a key's next sequence number. */
-  lookUp(id: number, topic: string, key: Buffer): Promise<void> {
-    const line = id % Number(this.scheduler.option("workers"));
-    const answered = (this.#lookups[line] ?? Promise.resolve()).then(async () => {
-      const next = await (this.options.order as BySequence).lookup!(topic, key);
-      if (next !== null && next !== undefined && !(Number.isSafeInteger(next) && next >= 0)) {
-        throw badArgument(`lookup must give a whole number or null, not the ${typeof next} ${String(next)}`);
-      }
-      this.scheduler.expect(id, next ?? UNKNOWN);
-      this.wake();
-    });
-    return (this.#lookups[line] = answered);
-  }
-
-  #orderOf(fetched: Fetched): unknown {
+  #orderOf(client: number, fetched: Fetched): unknown {
     const { order } = this.options;
-    if (!order) return UNKNOWN;
-    if (order.header) return [fetched.message.headers?.[order.header]].flat().at(-1);
-    if (order.by === "timestamp") return Number(fetched.message.timestamp);
+    if (!order) return -1;
+    const { topic, partition, message } = fetched;
+    if (order.header) return [message.headers?.[order.header]].flat().at(-1);
+    if (order.by === "timestamp") return Number(message.timestamp);
     try {
       return order.number!(fetched);
     } catch (error) {
-      this.#log("order.number failed, so the record is late", fetched, error);
-      return UNKNOWN;
+      const record = { topic, partition, offset: Number(message.offset) };
+      this.scheduler.handle(client, eventText({ kind: "order_unreadable", record, cause: describe(error) }));
+      return -1;
     }
   }
 
@@ -87,33 +95,51 @@ export class Workers {
       if (!job) return;
       void this.#run(job);
     }
-    this.wake();
+    if (this.#yielding) return;
+    this.#yielding = true;
+    setImmediate(() => {
+      this.#yielding = false;
+      this.dispatch();
+    });
   }
 
   async #run(job: Job): Promise<void> {
-    const { id, kind, attempt, late } = job;
-    const fetched = this.#payloads.get(id)!;
-    let done = true;
+    const { id } = job;
+    const kind = JOB_KINDS[job.kind];
+    let finished;
     try {
-      await this.#call(job, { ...fetched, attempt, late });
+      const next = await this.#call(job);
+      finished = kind === "lookup" ? this.scheduler.answer(id, next) : this.scheduler.finish(id);
     } catch (error) {
-      done = false;
-      if (kind !== "DeadLetter" && this.options.deadLetter) this.#lastErrors.set(id, error);
-      if (Number.isInteger(Math.log2(attempt))) this.#log(`attempt ${attempt} failed`, fetched, error);
+      if (kind === "lookup") this.fail(error);
+      else this.#errors.set(id, kind === "deadLetter" ? [this.#errors.get(id)?.[0], error] : [error]);
+      finished = this.scheduler.fail(id, describe(error));
     }
-    if (this.scheduler.complete(id, done)) this.release(id);
+    if (finished) this.release(id);
     this.#startJobs();
-    this.wake();
   }
 
   // Being async, this turns a throw into a rejection, so `#run` never recurses.
-  async #call({ id, kind }: Job, delivery: Delivery): Promise<void> {
-    if (kind === "DeadLetter") await this.options.deadLetter!(delivery, this.#lastErrors.get(id));
-    else await (kind === "Divert" ? (this.options.order!.late as Handler) : this.handler)(delivery);
-  }
-
-  #log(what: string, { topic, partition, message }: Fetched, error: unknown): void {
-    this.logger.error(what, { topic, partition, offset: message.offset, error: inspect(error) });
+  async #call({ id, kind, attempt, late }: Job): Promise<number> {
+    const { cluster, topic, partition, message } = this.#payloads.get(id)!;
+    const delivery = { cluster, topic, partition, message, attempt, late };
+    const order = this.options.order as BySequence;
+    switch (JOB_KINDS[kind]) {
+      case "lookup": {
+        const next = (await order.lookup!(topic, message.key!)) ?? null;
+        if (next === null || (Number.isSafeInteger(next) && next >= 0)) return next ?? -1;
+        throw badArgument(`lookup must give a whole number or null, not the ${typeof next} ${String(next)}`);
+      }
+      case "deadLetter":
+        await this.options.deadLetter!(delivery, this.#errors.get(id)?.[0]);
+        break;
+      case "divert":
+        await (order.late as Handler)(delivery);
+        break;
+      case "handle":
+        await this.handler(delivery);
+    }
+    return -1;
   }
 }
 

@@ -45,7 +45,7 @@ class BySequence:
         lookup: Asks your sink, with the topic and the key, for the number that it needs next, or None.
         unknown_keys: Without `lookup`, whether a key first seen midway must "wait" or can "adopt".
         max_idle_keys: How many keys with nothing buffered are remembered.
-        duplicates: "drop" a repeated number, or treat it as "late".
+        duplicates: "drop" a known repeat, or treat it as "late".
         late: "flag" a late record, "fail" on it, or a function to divert it to.
     """
 

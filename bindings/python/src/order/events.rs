@@ -1,20 +1,20 @@
 //! Reads a poll's worth of confluent-kafka messages, before the scheduler is locked.
 
-use kpart::order::HeaderFormat;
+use kpart::order::{HeaderFormat, value_digest};
 use pyo3::exceptions::PyUnicodeDecodeError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString};
+use pyo3::types::{PyBytes, PyList, PyString};
 
 /// librdkafka's `_PARTITION_EOF`.
 const END_OF_PARTITION: i32 = -191;
 const UNKNOWN: i64 = -1;
 
-#[derive(Clone, Copy)]
-pub enum OrderFrom<'a, 'py> {
-    Timestamp,
-    Header(&'a str, HeaderFormat),
-    Function(&'a Bound<'py, PyAny>),
+/// What the options need of each record.
+pub struct Needs {
+    /// The header that holds the order, if one does.
+    pub header: Option<(String, HeaderFormat)>,
+    pub digests: bool,
 }
 
 pub struct Batch<'py> {
@@ -25,7 +25,6 @@ pub struct Batch<'py> {
 pub struct Run<'py> {
     pub topic: String,
     pub partition: i32,
-    pub epoch: u64,
     pub events: Vec<Event<'py>>,
 }
 
@@ -40,7 +39,9 @@ pub struct Record<'py> {
     pub key: Option<Bound<'py, PyBytes>>,
     pub size: usize,
     pub timestamp: i64,
+    pub leader_epoch: i32,
     pub order: i64,
+    pub digest: Option<u64>,
 }
 
 impl<'py> Batch<'py> {
@@ -48,8 +49,8 @@ impl<'py> Batch<'py> {
     pub fn read(
         events: &Bound<'py, PyList>,
         start: usize,
-        epochs: &Bound<'py, PyDict>,
-        order: OrderFrom<'_, 'py>,
+        needs: &Needs,
+        number: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
         let py = events.py();
         let mut runs: Vec<Run> = Vec::new();
@@ -64,7 +65,9 @@ impl<'py> Batch<'py> {
             let partition = event.call_method0(intern!(py, "partition"))?.extract()?;
             let event = Event {
                 offset: event.call_method0(intern!(py, "offset"))?.extract()?,
-                record: is_record.then(|| Record::read(event, order)).transpose()?,
+                record: is_record
+                    .then(|| Record::read(event, needs, number))
+                    .transpose()?,
             };
             match runs.last_mut() {
                 Some(run) if run.partition == partition && run.topic == topic => {
@@ -73,10 +76,6 @@ impl<'py> Batch<'py> {
                 _ => runs.push(Run {
                     topic: topic.to_owned(),
                     partition,
-                    epoch: match epochs.get_item((&name, partition))? {
-                        Some(epoch) => epoch.extract()?,
-                        None => 0,
-                    },
                     events: vec![event],
                 }),
             }
@@ -90,19 +89,37 @@ impl<'py> Batch<'py> {
 }
 
 impl<'py> Record<'py> {
-    fn read(message: Bound<'py, PyAny>, order: OrderFrom<'_, 'py>) -> PyResult<Self> {
+    fn read(
+        message: Bound<'py, PyAny>,
+        needs: &Needs,
+        number: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Self> {
         let py = message.py();
-        let key: Option<Bound<PyBytes>> = message.call_method0(intern!(py, "key"))?.extract()?;
+        let bytes =
+            |name| PyResult::<Option<Bound<PyBytes>>>::Ok(message.call_method0(name)?.extract()?);
+        let key = bytes(intern!(py, "key"))?;
         let (_, timestamp): (i32, i64) =
             message.call_method0(intern!(py, "timestamp"))?.extract()?;
+        let epoch: Option<i32> = message
+            .call_method0(intern!(py, "leader_epoch"))?
+            .extract()?;
+        let (header_bytes, in_header) = read_headers(&message, needs)?;
+        let value = needs
+            .digests
+            .then(|| bytes(intern!(py, "value")))
+            .transpose()?;
         Ok(Self {
             // A message's length is its value's.
-            size: message.len()? + key.as_ref().map_or(0, |key| key.as_bytes().len()),
-            order: match order {
-                OrderFrom::Timestamp => timestamp,
-                OrderFrom::Header(name, format) => header(&message, name, format)?,
-                OrderFrom::Function(function) => function.call1((&message,))?.extract()?,
+            size: message.len()?
+                + header_bytes
+                + key.as_ref().map_or(0, |key| key.as_bytes().len()),
+            order: match number {
+                Some(function) => function.call1((&message,))?.extract()?,
+                None if needs.header.is_some() => in_header,
+                None => timestamp,
             },
+            digest: value.flatten().map(|value| value_digest(value.as_bytes())),
+            leader_epoch: epoch.unwrap_or(-1),
             message,
             key,
             timestamp,
@@ -110,19 +127,22 @@ impl<'py> Record<'py> {
     }
 }
 
-/// The last header of that name counts, as in Java.
-fn header(message: &Bound<'_, PyAny>, wanted: &str, format: HeaderFormat) -> PyResult<i64> {
+/// The headers' bytes, and the order in them. The last header of a name counts, as in Java.
+fn read_headers(message: &Bound<'_, PyAny>, needs: &Needs) -> PyResult<(usize, i64)> {
     let py = message.py();
     let headers: Option<Bound<PyList>> = match message.call_method0(intern!(py, "headers")) {
         Ok(headers) => headers.extract()?,
         Err(error) if error.is_instance_of::<PyUnicodeDecodeError>(py) => None,
         Err(error) => return Err(error),
     };
-    for header in headers.iter().flat_map(|headers| headers.iter().rev()) {
+    let (mut bytes, mut order) = (0, UNKNOWN);
+    for header in headers.iter().flatten() {
         let (name, value): (Bound<PyString>, Option<Bound<PyBytes>>) = header.extract()?;
-        if name == wanted {
-            return Ok(value.map_or(UNKNOWN, |value| format.parse(value.as_bytes())));
+        let (name, value) = (name.to_str()?, value.as_ref().map(|value| value.as_bytes()));
+        bytes += name.len() + value.map_or(0, <[u8]>::len);
+        if let Some((_, format)) = needs.header.as_ref().filter(|(wanted, _)| wanted == name) {
+            order = value.map_or(UNKNOWN, |value| format.parse(value));
         }
     }
-    Ok(UNKNOWN)
+    Ok((bytes, order))
 }

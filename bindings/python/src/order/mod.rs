@@ -3,44 +3,39 @@
 //! No Python code runs under the lock, not even a destructor. So with the GIL nobody ever waits for it,
 //! and a signal handler may take it.
 
-mod action;
 mod events;
 mod state;
 
 use std::sync::{Mutex, MutexGuard};
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Instant, UNIX_EPOCH};
 
-use kpart::order::{self, CommitResult, HeaderFormat, Options, Role};
+use kpart::order::{self, Client, Config, Event, Options, Outcome, Role};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyTuple};
+use pyo3::types::{PyList, PyTuple};
 
-pub use self::action::Action;
-use self::events::{Batch, OrderFrom};
+use self::events::{Batch, Needs};
 use self::state::State;
 use crate::convert::coded;
 
-fn invalid_option(error: order::Error) -> PyErr {
-    coded("invalid_option", error.to_string())
+/// A role's place in `Role::ALL`, and a cluster.
+type ClientId = (usize, u32);
+type NextJob<'py> = PyResult<Option<Bound<'py, PyTuple>>>;
+
+fn client_of((role, cluster): ClientId) -> Client {
+    let role = Role::ALL[role];
+    Client { role, cluster }
 }
 
-/// Refuse a topic whose partition counts differ between clusters. A negative count is unknown.
-#[pyfunction]
-pub fn check_partition_counts(topic: &str, counts: Vec<i32>) -> PyResult<()> {
-    order::check_partition_counts(topic, &counts)
-        .map_err(|error| coded("partition_counts_differ", error.to_string()))
+fn refused(error: order::Error) -> PyErr {
+    coded(error.kind.code(), error.text)
 }
 
-#[pyfunction]
-pub fn error_with_code(code: &str, message: String) -> PyErr {
-    coded(code, message)
-}
-
-/// The methods are core's, as docs/scheduler.md describes them, with topics by name and no `now`.
+/// The methods are core's, as docs/scheduler.md describes them, with JSON for events and requests.
 #[pyclass(frozen, module = "kpart._native")]
 pub struct Scheduler {
     state: Mutex<State>,
     started: (i64, Instant),
-    header: Option<(String, HeaderFormat)>,
+    needs: Needs,
     #[pyo3(get)]
     workers: usize,
 }
@@ -48,6 +43,10 @@ pub struct Scheduler {
 impl Scheduler {
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().expect("the scheduler panicked earlier")
+    }
+
+    fn now(&self) -> i64 {
+        self.started.0 + self.started.1.elapsed().as_millis() as i64
     }
 
     /// Runs a step that may make jobs ready or drop messages, and sees to both once it has unlocked.
@@ -67,52 +66,42 @@ impl Scheduler {
         &self,
         py: Python<'py>,
         step: impl FnOnce(&mut State, i64) -> T,
-    ) -> PyResult<(T, Option<Bound<'py, PyTuple>>)> {
-        let (result, job) = self.step(py, |state, now| (step(state, now), state.take(py, now)))?;
-        Ok((result, job.map(|job| job.into_tuple(py)).transpose()?))
+    ) -> NextJob<'py> {
+        let (_garbage, job) =
+            self.step(py, |state, now| (step(state, now), state.take(py, now)))?;
+        job.map(|job| job.into_tuple(py)).transpose()
     }
 }
 
 #[pymethods]
 impl Scheduler {
     #[new]
-    fn new(options: Vec<(String, String)>, header: Option<String>) -> PyResult<Self> {
+    fn new(options: Config, topics: Vec<String>, configs: Vec<Config>) -> PyResult<Self> {
         let mut parsed = Options::default();
         for (name, value) in &options {
-            parsed.set(name, value).map_err(invalid_option)?;
+            parsed.set(name, value).map_err(refused)?;
         }
-        let unix = SystemTime::now().duration_since(UNIX_EPOCH);
+        let header = (parsed.header.clone(), parsed.header_format);
         Ok(Self {
-            started: (unix.unwrap_or_default().as_millis() as i64, Instant::now()),
-            header: header.map(|name| (name, parsed.header_format)),
+            started: (
+                UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64,
+                Instant::now(),
+            ),
+            needs: Needs {
+                header: Some(header).filter(|(name, _)| !name.is_empty()),
+                digests: parsed.needs_digests(),
+            },
             workers: parsed.workers(),
-            state: State::new(order::Scheduler::new(parsed).map_err(invalid_option)?).into(),
+            state: State::new(order::Scheduler::new(parsed, &topics, configs).map_err(refused)?)
+                .into(),
         })
     }
 
-    /// The settings to lay over `config`, for the role "home", "follower" or "rereader".
-    fn client_settings(
-        &self,
-        role: &str,
-        config: Vec<(String, String)>,
-    ) -> PyResult<Vec<(String, String)>> {
-        let role = match role {
-            "home" => Role::Home,
-            "follower" => Role::Follower,
-            _ => Role::Rereader,
-        };
-        let config: Vec<_> = config.iter().map(|(k, v)| (&**k, &**v)).collect();
-        let settings = order::librdkafka_settings(self.lock().core.options(), role, &config);
-        settings.map_err(|error| coded("unsafe_setting", error.to_string()))
-    }
-
-    fn now(&self) -> i64 {
-        self.started.0 + self.started.1.elapsed().as_millis() as i64
-    }
-
-    /// Seconds until `actions` is due.
-    fn timeout(&self) -> f64 {
-        (self.lock().core.deadline() - self.now()).max(0) as f64 / 1000.0
+    fn clients(&self) -> Vec<ClientId> {
+        let clients = self.lock().core.clients().into_iter();
+        clients
+            .map(|client| (client.role as usize, client.cluster))
+            .collect()
     }
 
     /// Names the function that sends a worker to `begin`.
@@ -120,141 +109,76 @@ impl Scheduler {
         let _previous = std::mem::replace(&mut self.lock().wake, wake);
     }
 
-    fn assign(&self, topic: &str, partition: i32, committed: i64, metadata: &str, ends: Vec<i64>) {
-        let core = &mut self.lock().core;
-        let (topic, metadata) = (core.topic(topic), metadata.as_bytes());
-        core.assign(topic, partition, committed, metadata, &ends, self.now());
+    /// Releases are seen to here.
+    fn next_request(&self, py: Python<'_>, client: ClientId) -> PyResult<Option<String>> {
+        let client = client_of(client);
+        let (request, _garbage) = self.step(py, |state, now| state.next_request(client, now))?;
+        Ok(request.map(|request| request.to_json()))
     }
 
-    fn revoke(&self, topic: &str, partition: i32) {
-        let core = &mut self.lock().core;
-        let topic = core.topic(topic);
-        core.revoke(topic, partition, self.now());
+    /// The room, and the wait in seconds.
+    fn next_poll(&self, client: ClientId) -> (usize, f64) {
+        let client = client_of(client);
+        let poll = self.lock().core.next_poll(client, self.now());
+        (poll.room, f64::from(poll.wait_ms) / 1000.0)
     }
 
-    fn revoking(&self) -> usize {
-        self.lock().core.revoking()
+    fn handle(&self, py: Python<'_>, client: ClientId, event: &str) -> PyResult<()> {
+        let (client, event) = (client_of(client), Event::from_json(event).map_err(refused)?);
+        self.step(py, |state, now| state.core.handle(client, event, now))
     }
 
-    fn lose(&self, topic: &str, partition: i32) {
-        let core = &mut self.lock().core;
-        let topic = core.topic(topic);
-        core.lose(topic, partition);
-    }
-
-    fn room(&self, cluster: u32) -> usize {
-        self.lock().core.room(cluster)
-    }
-
-    fn reread_room(&self) -> usize {
-        self.lock().core.reread_room()
-    }
-
-    /// Takes a poll's events from `start` up to the first error, and returns where it stopped.
+    /// Takes a poll's messages from `start` up to the first error, and returns where it stopped.
     fn push(
         &self,
-        cluster: u32,
-        events: &Bound<'_, PyList>,
+        client: ClientId,
+        messages: &Bound<'_, PyList>,
         start: usize,
-        epochs: &Bound<'_, PyDict>,
         number: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<usize> {
-        let order = match (number, &self.header) {
-            (Some(function), _) => OrderFrom::Function(function),
-            (None, Some((name, format))) => OrderFrom::Header(name, *format),
-            (None, None) => OrderFrom::Timestamp,
-        };
-        let batch = Batch::read(events, start, epochs, order)?;
-        self.step(events.py(), |state, now| state.push(cluster, &batch, now))?;
+        let (client, batch) = (
+            client_of(client),
+            Batch::read(messages, start, &self.needs, number)?,
+        );
+        self.step(messages.py(), |state, now| state.push(client, &batch, now))?;
         Ok(start + batch.len())
     }
 
-    /// As `push`, for the re-reader.
-    fn refill(
-        &self,
-        events: &Bound<'_, PyList>,
-        start: usize,
-        epochs: &Bound<'_, PyDict>,
-    ) -> PyResult<usize> {
-        let batch = Batch::read(events, start, epochs, OrderFrom::Timestamp)?;
-        self.step(events.py(), |state, now| state.refill(&batch, now))?;
-        Ok(start + batch.len())
+    /// The first job of a worker that was woken. The next three end a job, and return that worker's next.
+    fn begin<'py>(&self, py: Python<'py>) -> NextJob<'py> {
+        self.next_job(py, |state, _| state.waking = false)
     }
 
-    fn drained(&self, cluster: u32, poll_began: i64) {
-        self.lock().core.drained(cluster, poll_began);
+    #[pyo3(signature = (id, /))]
+    fn finish<'py>(&self, py: Python<'py>, id: u64) -> NextJob<'py> {
+        self.next_job(py, |state, now| {
+            state.complete(id, Outcome::Done, None, now)
+        })
     }
 
-    /// The first job of a worker that was woken.
-    fn begin<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        Ok(self.next_job(py, |state, _| state.waking = false)?.1)
+    #[pyo3(signature = (id, error, cause, /))]
+    fn fail<'py>(&self, py: Python<'py>, id: u64, error: Py<PyAny>, cause: &str) -> NextJob<'py> {
+        self.next_job(py, |state, now| {
+            state.complete(id, Outcome::Failed(cause), Some(error), now)
+        })
     }
 
-    /// Completes a job, which failed if there is an error, and returns the worker's next.
-    #[pyo3(signature = (id, error = None, /))]
-    fn finish<'py>(
-        &self,
-        py: Python<'py>,
-        id: u64,
-        error: Option<Py<PyAny>>,
-    ) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        let (_garbage, job) = self.next_job(py, |state, now| state.complete(id, error, now))?;
-        Ok(job)
+    #[pyo3(signature = (id, next, /))]
+    fn answer<'py>(&self, py: Python<'py>, id: u64, next: i64) -> NextJob<'py> {
+        self.next_job(py, |state, now| {
+            state.complete(id, Outcome::Next(next), None, now)
+        })
     }
 
-    /// Answers a lookup, and returns the worker's next job.
-    fn expect<'py>(
-        &self,
-        py: Python<'py>,
-        id: u64,
-        next: i64,
-    ) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        let answer = |state: &mut State, now| state.core.expect(id, next, now);
-        Ok(self.next_job(py, answer)?.1)
-    }
-
-    /// Every action that is due, but for releases and lookups, which are seen to here.
-    fn actions(&self, py: Python<'_>) -> PyResult<Vec<Action>> {
-        let (actions, _garbage) = self.step(py, State::actions)?;
-        Ok(actions)
-    }
-
-    fn committed(&self, id: u64, result: &str) {
-        let result = match result {
-            "stored" => CommitResult::Stored,
-            "metadata_too_large" => CommitResult::MetadataTooLarge,
-            _ => CommitResult::Failed,
-        };
-        self.lock().core.committed(id, result, self.now());
-    }
-
-    fn bounds(&self, cluster: u32, topic: &str, partition: i32, log_start: i64, log_end: i64) {
-        let mut state = self.lock();
-        let source = state.source(cluster, topic, partition);
-        state.core.bounds(source, log_start, log_end, self.now());
-    }
-
-    fn cluster_down(&self, cluster: u32) {
-        self.lock().core.cluster_down(cluster, self.now());
-    }
-
-    fn shutdown(&self) {
-        let mut state = self.lock();
-        state.stopping = true;
-        state.core.shutdown(self.now());
-    }
-
-    #[getter]
-    fn stopping(&self) -> bool {
-        self.lock().stopping
+    fn last_error(&self, py: Python<'_>, id: u64) -> Option<Py<PyAny>> {
+        self.lock().last_error(py, id)
     }
 
     fn is_late(&self, message: &Bound<'_, PyAny>) -> bool {
         self.lock().is_late(message.as_unbound())
     }
 
-    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let json = self.lock().core.stats(self.now()).to_json();
-        py.import("json")?.call_method1("loads", (json,))
+    fn stats(&self) -> String {
+        self.lock().core.stats(self.now()).to_json()
     }
 }

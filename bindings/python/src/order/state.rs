@@ -1,60 +1,55 @@
 //! What the lock guards. Python objects that are done with are handed back, to be dropped outside it.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet};
 
-use kpart::order::{ActionKind, JobKind, Outcome, Record, Scheduler, Source};
+use kpart::order::{Client, Event, JobKind, Outcome, Record, Request, Scheduler};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use super::action::Action;
 use super::events::{self, Batch};
 
 pub struct State {
     pub core: Scheduler,
-    pub stopping: bool,
     pub wake: Option<Py<PyAny>>,
     /// A worker is on its way. Waking one at a time spares the GIL a crowd when handlers are quick.
     pub waking: bool,
     payloads: HashMap<u64, Payload>,
     /// The addresses of the late messages that are being handled.
     late: HashSet<usize>,
-    lookups: VecDeque<Job>,
 }
 
 pub struct Payload {
     message: Py<PyAny>,
-    /// The handler's last, for the dead-letter function.
-    error: Option<Py<PyAny>>,
     kind: JobKind,
+    /// The last errors of the handler, and of the dead-letter function.
+    errors: [Option<Py<PyAny>>; 2],
 }
 
 pub struct Job {
     id: u64,
-    attempt: u32,
-    call: Call,
-}
-
-enum Call {
-    Handler(Py<PyAny>),
-    DeadLetter(Py<PyAny>, Option<Py<PyAny>>),
-    Late(Py<PyAny>),
-    Lookup(String, Option<Vec<u8>>),
+    kind: JobKind,
+    message: Py<PyAny>,
+    error: Option<Py<PyAny>>,
 }
 
 impl Job {
-    /// The id, the name of the user's function, its arguments and the attempt.
+    /// The id, the name of the user's function, and its arguments.
     pub fn into_tuple(self, py: Python<'_>) -> PyResult<Bound<'_, PyTuple>> {
-        let (name, arguments) = match self.call {
-            Call::Handler(message) => (intern!(py, "handler"), (message,).into_pyobject(py)),
-            Call::Late(message) => (intern!(py, "late"), (message,).into_pyobject(py)),
-            Call::Lookup(topic, key) => (intern!(py, "lookup"), (topic, key).into_pyobject(py)),
-            Call::DeadLetter(message, error) => {
-                let arguments = (message, error).into_pyobject(py);
-                (intern!(py, "dead_letter"), arguments)
+        let message = self.message.into_bound(py);
+        let (name, arguments) = match self.kind {
+            JobKind::Handle => (intern!(py, "handler"), (message,).into_pyobject(py)),
+            JobKind::Divert => (intern!(py, "late"), (message,).into_pyobject(py)),
+            JobKind::DeadLetter => (
+                intern!(py, "dead_letter"),
+                (message, self.error).into_pyobject(py),
+            ),
+            JobKind::Lookup => {
+                let arguments = (message.call_method0("topic")?, message.call_method0("key")?);
+                (intern!(py, "lookup"), arguments.into_pyobject(py))
             }
         };
-        (self.id, name, arguments?, self.attempt).into_pyobject(py)
+        (self.id, name, arguments?).into_pyobject(py)
     }
 }
 
@@ -62,65 +57,46 @@ impl State {
     pub fn new(core: Scheduler) -> Self {
         Self {
             core,
-            stopping: false,
             wake: None,
             waking: false,
             payloads: HashMap::new(),
             late: HashSet::new(),
-            lookups: VecDeque::new(),
         }
     }
 
-    pub fn source(&mut self, cluster: u32, topic: &str, partition: i32) -> Source {
-        Source {
-            cluster,
-            topic: self.core.topic(topic),
-            partition,
-        }
-    }
-
-    pub fn push(&mut self, cluster: u32, batch: &Batch<'_>, now: i64) {
-        self.read(
-            cluster,
-            batch,
-            |core, record| core.push(record, now),
-            |core, source, offset, epoch| core.position(source, offset, true, epoch, now),
-        );
-    }
-
-    pub fn refill(&mut self, batch: &Batch<'_>, now: i64) {
-        let refill = |core: &mut Scheduler, record: &Record<'_>| core.refill(record, now);
-        self.read(0, batch, refill, Scheduler::refill_position);
-    }
-
-    fn read(
-        &mut self,
-        cluster: u32,
-        batch: &Batch<'_>,
-        on_record: impl Fn(&mut Scheduler, &Record<'_>) -> Option<u64>,
-        on_end: impl Fn(&mut Scheduler, Source, i64, u64),
-    ) {
+    pub fn push(&mut self, client: Client, batch: &Batch<'_>, now: i64) {
         for run in &batch.runs {
-            let source = self.source(cluster, &run.topic, run.partition);
+            let mut intake = self.core.intake(client, &run.topic, run.partition, now);
             for &events::Event { offset, ref record } in &run.events {
                 let Some(read) = record else {
-                    on_end(&mut self.core, source, offset, run.epoch);
+                    let (topic, partition, at_end) = (run.topic.clone(), run.partition, true);
+                    (self.core).handle(
+                        client,
+                        Event::Reached {
+                            topic,
+                            partition,
+                            offset,
+                            at_end,
+                        },
+                        now,
+                    );
+                    intake = self.core.intake(client, &run.topic, partition, now);
                     continue;
                 };
                 let record = Record {
-                    source,
                     offset,
                     key: read.key.as_ref().map(|key| key.as_bytes()),
                     size: read.size,
                     timestamp: read.timestamp,
+                    leader_epoch: read.leader_epoch,
                     order: read.order,
-                    epoch: run.epoch,
+                    digest: read.digest,
                 };
-                if let Some(id) = on_record(&mut self.core, &record) {
+                if let Some(id) = intake.push(&record) {
                     let payload = Payload {
                         message: read.message.clone().unbind(),
-                        error: None,
                         kind: JobKind::Handle,
+                        errors: [None, None],
                     };
                     self.payloads.insert(id, payload);
                 }
@@ -128,9 +104,23 @@ impl State {
         }
     }
 
+    /// The next request, and the payloads that were released before it.
+    pub fn next_request(&mut self, client: Client, now: i64) -> (Option<Request>, Vec<Payload>) {
+        let mut released = Vec::new();
+        loop {
+            match self.core.next_request(client, now) {
+                Some(Request::Release { records }) => {
+                    released.extend(records.iter().filter_map(|id| self.payloads.remove(id)));
+                }
+                // Python cannot cancel a thread.
+                Some(Request::Cancel { .. }) => {}
+                request => return (request, released),
+            }
+        }
+    }
+
     pub fn worker_to_wake(&mut self, py: Python<'_>) -> Option<Py<PyAny>> {
-        let has_lookup = !self.stopping && !self.lookups.is_empty();
-        if self.waking || (!has_lookup && self.core.ready() == 0) {
+        if self.waking || self.core.ready() == 0 {
             return None;
         }
         self.waking = true;
@@ -138,9 +128,6 @@ impl State {
     }
 
     pub fn take(&mut self, py: Python<'_>, now: i64) -> Option<Job> {
-        if !self.stopping && !self.lookups.is_empty() {
-            return self.lookups.pop_front();
-        }
         let Some(job) = self.core.take(now) else {
             // A wake that came while every worker was busy has sent nobody.
             self.waking = false;
@@ -148,66 +135,43 @@ impl State {
         };
         let payload = self.payloads.get_mut(&job.id).expect("a job has a payload");
         payload.kind = job.kind;
-        let message = payload.message.clone_ref(py);
         if job.late {
-            self.late.insert(message.as_ptr().addr());
+            self.late.insert(payload.message.as_ptr().addr());
         }
-        let call = match job.kind {
-            JobKind::Handle => Call::Handler(message),
-            JobKind::Divert => Call::Late(message),
-            JobKind::DeadLetter => {
-                Call::DeadLetter(message, payload.error.as_ref().map(|e| e.clone_ref(py)))
-            }
-        };
         Some(Job {
             id: job.id,
-            attempt: job.attempt,
-            call,
+            kind: job.kind,
+            message: payload.message.clone_ref(py),
+            error: payload.errors[0].as_ref().map(|error| error.clone_ref(py)),
         })
     }
 
+    /// Hands back what is no longer needed: the payload, and an earlier error.
     pub fn complete(
         &mut self,
         id: u64,
+        outcome: Outcome<'_>,
         mut error: Option<Py<PyAny>>,
         now: i64,
     ) -> (Option<Payload>, Option<Py<PyAny>>) {
-        let payload = self.payloads.get_mut(&id).expect("a job has a payload");
-        if !self.late.is_empty() {
-            self.late.remove(&payload.message.as_ptr().addr());
-        }
-        let outcome = match error {
-            None => Outcome::Done,
-            Some(_) => Outcome::Failed,
-        };
-        if !matches!(payload.kind, JobKind::DeadLetter) {
-            std::mem::swap(&mut payload.error, &mut error);
-        }
         let released = self.core.complete(id, outcome, now);
-        let released = released.expect("a job is completed once");
-        (released.then(|| self.payloads.remove(&id)).flatten(), error)
+        let mut removed = (released.expect("a job is completed once"))
+            .then(|| self.payloads.remove(&id))
+            .flatten();
+        // A lookup's record may be gone.
+        if let Some(payload) = removed.as_mut().or_else(|| self.payloads.get_mut(&id)) {
+            if !self.late.is_empty() {
+                self.late.remove(&payload.message.as_ptr().addr());
+            }
+            let whose = usize::from(payload.kind == JobKind::DeadLetter);
+            std::mem::swap(&mut payload.errors[whose], &mut error);
+        }
+        (removed, error)
     }
 
-    pub fn actions(&mut self, now: i64) -> (Vec<Action>, Vec<Payload>) {
-        let (mut actions, mut released) = (Vec::new(), Vec::new());
-        while let Some(action) = self.core.next_action(now) {
-            if matches!(action.kind, ActionKind::Release) {
-                released.extend(self.payloads.remove(&action.id));
-                continue;
-            }
-            self.stopping |= matches!(action.kind, ActionKind::Fatal);
-            let topic = self.core.topic_name(action.source.topic);
-            let topic = topic.unwrap_or_default().to_owned();
-            match action.kind {
-                ActionKind::Lookup => self.lookups.push_back(Job {
-                    id: action.id,
-                    attempt: 1,
-                    call: Call::Lookup(topic, action.key),
-                }),
-                _ => actions.push(Action::new(action, topic)),
-            }
-        }
-        (actions, released)
+    pub fn last_error(&self, py: Python<'_>, id: u64) -> Option<Py<PyAny>> {
+        let last = self.payloads.get(&id)?.errors.iter().flatten().last();
+        last.map(|error| error.clone_ref(py))
     }
 
     pub fn is_late(&self, message: &Py<PyAny>) -> bool {

@@ -72,7 +72,13 @@ func (j *journal) next(_ context.Context, _ string, key []byte) (int64, error) {
 }
 
 func behaviourOf(record kpartconfluent.Record) (wanted behaviour) {
-	if err := json.Unmarshal(record.Value, &wanted); err != nil {
+	value := record.Value
+	for _, header := range record.Headers {
+		if header.Key == "value" {
+			value = header.Value
+		}
+	}
+	if err := json.Unmarshal(value, &wanted); err != nil {
 		log.Fatal(err)
 	}
 	return wanted

@@ -6,6 +6,8 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"log"
 	"os"
 	"os/signal"
@@ -18,17 +20,22 @@ import (
 )
 
 type settings struct {
-	Clusters        []*kafka.ConfigMap
-	Topic           string
-	Journal         string
-	Workers         int
-	MaxBuffered     int    `json:"max_buffered"`
-	HotKeys         string `json:"hot_keys"`
-	DeadLetterAfter int    `json:"dead_letter_after"`
-	ClusterDown     string `json:"cluster_down"`
-	Order           struct {
+	Clusters         []*kafka.ConfigMap
+	Topic            string
+	Journal          string
+	Workers          int
+	MaxBuffered      int    `json:"max_buffered"`
+	MaxBufferedBytes int    `json:"max_buffered_bytes"`
+	DrainTimeoutMs   int    `json:"drain_timeout_ms"`
+	MetadataBytes    int    `json:"metadata_bytes"`
+	HotKeys          string `json:"hot_keys"`
+	DeadLetterAfter  int    `json:"dead_letter_after"`
+	ClusterDown      string `json:"cluster_down"`
+	Order            struct {
 		By            string
-		Header        string
+		Header, Field string
+		Lookup        *bool
+		MaxIdleKeys   int `json:"max_idle_keys"`
 		MaxDisorderMs int `json:"max_disorder_ms"`
 		MaxFutureMs   int `json:"max_future_ms"`
 		GapTimeoutMs  int `json:"gap_timeout_ms"`
@@ -36,7 +43,11 @@ type settings struct {
 }
 
 func main() {
-	if err := run(os.Args[1]); err != nil {
+	var ended *kpartconfluent.ConsumerError
+	if err := run(os.Args[1]); errors.As(err, &ended) {
+		fmt.Fprintln(os.Stderr, "error", ended.Code, ended.Text)
+		os.Exit(1)
+	} else if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -64,6 +75,10 @@ func (s settings) options(journal *journal) *kpartconfluent.ConsumerOptions {
 		Workers:          s.Workers,
 		MaxBuffered:      s.MaxBuffered,
 		ParkHotKeys:      s.HotKeys == "park",
+		PauseHotKeys:     s.HotKeys == "pause",
+		MaxBufferedBytes: s.MaxBufferedBytes,
+		DrainTimeout:     milliseconds(s.DrainTimeoutMs),
+		MetadataBytes:    s.MetadataBytes,
 		MaxRetryBackoff:  milliseconds(200),
 		CommitInterval:   milliseconds(200),
 		DeadLetterAfter:  s.DeadLetterAfter,
@@ -74,16 +89,25 @@ func (s settings) options(journal *journal) *kpartconfluent.ConsumerOptions {
 			if notice.Code == "cluster_down" {
 				journal.write("down", []byte("-"), 0)
 			}
-			if notice.Code != "handler_failed" {
-				log.Println(os.Getpid(), notice.Code, notice.Text, notice.Err)
-			}
+			fmt.Fprintln(os.Stderr, "notice", notice.Code, notice.Text)
 		},
 	}
 	switch order := s.Order; order.By {
 	case "timestamp":
 		options.Order = kpartconfluent.ByTimestamp{MaxDisorder: milliseconds(order.MaxDisorderMs), MaxFuture: milliseconds(order.MaxFutureMs)}
 	case "sequence":
-		options.Order = kpartconfluent.BySequence{Header: order.Header, GapTimeout: milliseconds(order.GapTimeoutMs), Next: journal.next}
+		by := kpartconfluent.BySequence{Header: order.Header, GapTimeout: milliseconds(order.GapTimeoutMs), MaxIdleKeys: order.MaxIdleKeys}
+		if order.Lookup == nil || *order.Lookup {
+			by.Next = journal.next
+		}
+		if order.Field != "" {
+			by.Func = func(message *kafka.Message) (int64, error) {
+				var fields map[string]int64
+				err := json.Unmarshal(message.Value, &fields)
+				return fields[order.Field], err
+			}
+		}
+		options.Order = by
 	}
 	return options
 }

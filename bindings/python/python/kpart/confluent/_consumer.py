@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import json
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
@@ -10,10 +11,8 @@ from typing import Any, Literal
 from .._native import Scheduler
 from .._order import BySequence, ByTimestamp
 from ._driver import Driver, Notice
+from ._link import Link
 from ._workers import Handlers, Tasks, Threads, check_plain
-
-# Brokers take 4,096 bytes by default, and confluent-kafka appends a NUL.
-METADATA_BYTES = 4095
 
 
 class OrderedConsumer:
@@ -26,11 +25,11 @@ class OrderedConsumer:
             A setting that would break the guarantee is refused with `KpartError`.
         topics: The topics to subscribe to.
         handler: Called with each message: on a thread or, if it is `async`, in a task. If it raises,
-            the record is retried, and only its key waits.
+            the record is retried, and only its key waits. A future that it returns is waited for.
         workers: How many handlers may run at once.
         max_buffered: How many unfinished records may be in memory.
-        hot_keys: When one key fills that room, "pause" its partition, or "park" the key and read its
-            records again later.
+        hot_keys: A key that would fill that room is parked where it can be, and its records are read
+            again later. "park" insists on that, and "pause" makes its partition wait instead.
         order: `ByTimestamp` or `BySequence`, to restore an order that the log has lost.
         dead_letter: Called with the message and the last exception, once `dead_letter_after` attempts
             have failed. When it returns, the key goes on.
@@ -45,7 +44,7 @@ class OrderedConsumer:
         handler: Callable[[Any], object],
         workers: int = 16,
         max_buffered: int = 10_000,
-        hot_keys: Literal["pause", "park"] = "pause",
+        hot_keys: Literal["auto", "park", "pause"] = "auto",
         order: ByTimestamp | BySequence | None = None,
         *,
         dead_letter: Callable[[Any, BaseException], object] | None = None,
@@ -59,6 +58,7 @@ class OrderedConsumer:
         commit_interval_ms: int | None = None,
         drain_timeout_ms: int | None = None,
         stuck_after_ms: int | None = None,
+        metadata_bytes: int | None = None,
     ) -> None:
         configs = [config] if isinstance(config, Mapping) else list(config)
         if not all(isinstance(each, Mapping) for each in configs):
@@ -79,7 +79,6 @@ class OrderedConsumer:
         divert = order.late if order and callable(order.late) else None
         self._handlers = Handlers(handler, dead_letter, divert, lookup)
 
-        header = order.header if order else None
         options = _order_options(order) | {
             "workers": workers,
             "max_buffered": max_buffered,
@@ -93,17 +92,18 @@ class OrderedConsumer:
             "commit_interval_ms": commit_interval_ms,
             "drain_timeout_ms": drain_timeout_ms,
             "stuck_after_ms": stuck_after_ms,
-            "metadata_bytes": METADATA_BYTES,
-            "clusters": len(configs),
-            "identity": " ".join([header or "", *(str(c.get("bootstrap.servers")) for c in configs[1:])]),
+            "metadata_bytes": metadata_bytes,
         }
-        given = [(name, str(value).strip()) for name, value in options.items() if value is not None]
-        self._scheduler = Scheduler(given, header)
-        self._driver = Driver(self._scheduler, configs, names, number, on_notice)
+        given = [(name, str(value)) for name, value in options.items() if value is not None]
+        self._scheduler = Scheduler(given, names, [_texts_of(each) for each in configs])
+        self._link = Link(self._scheduler)
+        self._driver = Driver(self._link, [_flat(each) for each in configs], number, on_notice)
         self._started = threading.Lock()
 
     def run(self) -> None:
-        """Consume until `stop()`, or raise what ended it. A consumer runs once.
+        """Consume until `stop()`, or raise what ended it: a `ConsumerError`, or a callback's own exception.
+
+        A consumer runs once.
 
         Ctrl-C stops it as `stop()` does, and is then raised. A second one does not wait.
         """
@@ -115,14 +115,15 @@ class OrderedConsumer:
         ended = threading.Event()
         try:
             # All the work is on other threads, so that an interrupt cannot land in the middle of any.
-            self._driver.start(Threads(self._scheduler, self._handlers, self._driver.fail), ended.set)
+            self._driver.start(Threads(self._link, self._handlers, None), ended.set)
             ended.wait()
         except BaseException:
             self.stop()
             if self._driver.started:
                 ended.wait()
             raise
-        self._driver.raise_failure()
+        if self._driver.failure is not None:
+            raise self._driver.failure
 
     async def run_async(self) -> None:
         """As `run`, in the running event loop. Cancelling it stops the consumer as `stop()` does."""
@@ -134,21 +135,22 @@ class OrderedConsumer:
                 loop.call_soon_threadsafe(ended.set)
 
         pool = Tasks if self._handlers.is_async else Threads
-        self._driver.start(pool(self._scheduler, self._handlers, self._driver.fail), on_end)
+        self._driver.start(pool(self._link, self._handlers, loop), on_end)
         try:
             await ended.wait()
         except asyncio.CancelledError:
             self.stop()
             await ended.wait()
             raise
-        self._driver.raise_failure()
+        if self._driver.failure is not None:
+            raise self._driver.failure
 
     def stop(self) -> None:
         """Start no more handlers. `run` returns once the running ones have finished and are committed.
 
         It does not wait. Any thread, handler or signal handler may call it, even before `run`.
         """
-        self._scheduler.shutdown()
+        self._link.report("stop")
 
     def is_late(self, message: Any) -> bool:
         """Whether a message that is being handled came too late to be put in order."""
@@ -156,11 +158,25 @@ class OrderedConsumer:
 
     def stats(self) -> dict[str, Any]:
         """Return the counters, each partition's offsets, and the hot and stuck keys."""
-        return self._scheduler.stats()
+        stats: dict[str, Any] = json.loads(self._scheduler.stats())
+        return stats
 
     def _claim(self) -> None:
         if not self._started.acquire(blocking=False):
             raise RuntimeError("an OrderedConsumer runs once: make another")
+
+
+def _flat(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested, a topic's settings would win over those that kpart lays on top."""
+    settings = {**config.get("default.topic.config", {}), **config}
+    settings.pop("default.topic.config", None)
+    return settings
+
+
+def _texts_of(config: Mapping[str, Any]) -> list[tuple[str, str]]:
+    return [
+        (name, str(value)) for name, value in _flat(config).items() if isinstance(value, str | int | float)
+    ]
 
 
 def _order_options(order: ByTimestamp | BySequence | None) -> dict[str, object]:
@@ -168,7 +184,6 @@ def _order_options(order: ByTimestamp | BySequence | None) -> dict[str, object]:
     if order is None:
         return {}
     options = {field.name: getattr(order, field.name) for field in dataclasses.fields(order)}
-    del options["header"]
     options.pop("number", None)
     if options.pop("lookup", None) is not None:
         options["unknown_keys"] = "lookup"

@@ -7,20 +7,18 @@ which wakes the next if there is more, and then works until it finds nothing.
 import asyncio
 import contextlib
 import inspect
-import logging
 import operator
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
-from .._native import Scheduler
+from ._link import Link, describe
 
-log = logging.getLogger("kpart")
-
-# Its id, the name of the function to call, the arguments and the attempt.
-Job: TypeAlias = tuple[int, str, tuple[Any, ...], int]
+# Its id, the name of the function to call, and the arguments.
+Job: TypeAlias = tuple[int, str, tuple[Any, ...]]
 Function: TypeAlias = Callable[..., Any]
 
 # A handler that never suspends would otherwise keep the event loop to itself.
@@ -60,11 +58,30 @@ class Handlers:
                 self.by_name[name] = function
 
 
+class NeverRunsError(TypeError):
+    """A function returned work that nothing would ever do."""
+
+
+def _is_unfinished(result: object) -> bool:
+    if inspect.isgenerator(result) or inspect.isasyncgen(result):
+        raise NeverRunsError("a handler returned a generator, which nothing would run")
+    return isinstance(result, Future) or inspect.isawaitable(result)
+
+
+async def _outcome_of(work: Any) -> object:
+    """Waits for a future or an awaitable, and for any that it gives in turn."""
+    while True:
+        result = await (asyncio.wrap_future(work) if isinstance(work, Future) else work)
+        # Some objects, such as database pools and rows, give themselves when they are awaited.
+        if result is None or result is work or not _is_unfinished(result):
+            return result
+        work = result
+
+
 class Workers(ABC):
-    def __init__(
-        self, scheduler: Scheduler, handlers: Handlers, fail: Callable[[BaseException], None]
-    ) -> None:
-        self._scheduler, self._functions, self._fail = scheduler, handlers.by_name, fail
+    def __init__(self, link: Link, handlers: Handlers, loop: asyncio.AbstractEventLoop | None) -> None:
+        self._scheduler, self._functions, self._fail = link.scheduler, handlers.by_name, link.fail
+        self._given_loop = loop
 
     @abstractmethod
     def open(self) -> None: ...
@@ -77,29 +94,21 @@ class Workers(ABC):
 
     def _answer(self, job: Job, number: Any) -> Job | None:
         try:
-            return self._scheduler.expect(job[0], -1 if number is None else operator.index(number))
+            return self._scheduler.answer(job[0], -1 if number is None else operator.index(number))
         except (TypeError, OverflowError):
             return self._failed(job, TypeError(f"lookup must return a 64-bit int or None, not {number!r}"))
 
-    def _failed(self, job: Job, error: BaseException, *, fatal: bool = False) -> Job | None:
-        job_id, name, arguments, attempt = job
-        if name == "lookup":
+    def _failed(self, job: Job, error: BaseException) -> Job | None:
+        if job[1] == "lookup" or isinstance(error, KeyboardInterrupt | SystemExit | NeverRunsError):
             self._fail(error)
-            return None
-        if fatal or isinstance(error, KeyboardInterrupt | SystemExit):
-            self._fail(error)
-        elif attempt.bit_count() == 1:  # An outage downstream must not flood the log.
-            message = arguments[0]
-            place = message.topic(), message.partition(), message.offset()
-            log.warning(
-                "%s failed on %s [%d] at offset %d, attempt %d", name, *place, attempt, exc_info=error
-            )
-        return self._scheduler.finish(job_id, error)
+        return self._scheduler.fail(job[0], error, describe(error))
 
 
 class Threads(Workers):
     def open(self) -> None:
         self._wakes: SimpleQueue[bool] = SimpleQueue()
+        self._own_loop: asyncio.AbstractEventLoop | None = None
+        self._lock = threading.Lock()
         for number in range(self._scheduler.workers):
             # Daemons, so that a handler that outlasts drain_timeout_ms cannot keep the process alive.
             threading.Thread(target=self._run, name=f"kpart-worker-{number}", daemon=True).start()
@@ -109,12 +118,14 @@ class Threads(Workers):
 
     def close(self) -> None:
         self._wakes.put(False)
+        if self._own_loop is not None:
+            self._own_loop.call_soon_threadsafe(self._own_loop.stop)
 
     def _run(self) -> None:
         try:
             while self._wakes.get():
                 self._work()
-            self.close()  # For the next thread.
+            self._wakes.put(False)  # For the next thread.
         except BaseException as error:
             self._fail(error)
 
@@ -122,28 +133,42 @@ class Threads(Workers):
         functions, finish = self._functions, self._scheduler.finish
         job = self._scheduler.begin()
         while job is not None:
-            job_id, name, arguments, _ = job
+            job_id, name, arguments = job
             try:
                 result = functions[name](*arguments)
+                if result is not None:
+                    result = self._wait_for(result)
             except BaseException as error:
                 job = self._failed(job, error)
                 continue
-            if name == "lookup":
-                job = self._answer(job, result)
-            elif result is not None and inspect.iscoroutine(result):
-                result.close()
-                problem = f"{name} returned a coroutine, which never ran: make the handler an `async def`"
-                job = self._failed(job, TypeError(problem), fatal=True)
-            else:
-                job = finish(job_id)
+            job = self._answer(job, result) if name == "lookup" else finish(job_id)
+
+    def _wait_for(self, result: Any) -> object:
+        while isinstance(result, Future):
+            result = result.result()
+        if not _is_unfinished(result):
+            return result
+        loop = result.get_loop() if asyncio.isfuture(result) else self._given_loop or self._start_loop()
+        return asyncio.run_coroutine_threadsafe(_outcome_of(result), loop).result()
+
+    def _start_loop(self) -> asyncio.AbstractEventLoop:
+        """One loop for all coroutines, since what they share may be bound to it."""
+
+        def run(loop: asyncio.AbstractEventLoop) -> None:
+            with contextlib.closing(loop):
+                loop.run_forever()
+
+        with self._lock:
+            if self._own_loop is None:
+                self._own_loop = asyncio.new_event_loop()
+                threading.Thread(target=run, args=[self._own_loop], name="kpart-loop", daemon=True).start()
+            return self._own_loop
 
 
 class Tasks(Workers):
-    def __init__(
-        self, scheduler: Scheduler, handlers: Handlers, fail: Callable[[BaseException], None]
-    ) -> None:
-        super().__init__(scheduler, handlers, fail)
-        self._loop = asyncio.get_running_loop()
+    def __init__(self, link: Link, handlers: Handlers, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__(link, handlers, loop)
+        self._loop = loop
 
     def open(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
@@ -184,14 +209,16 @@ class Tasks(Workers):
         functions, finish = self._functions, self._scheduler.finish
         job, countdown = self._scheduler.begin(), JOBS_BETWEEN_YIELDS
         while job is not None:
-            job_id, name, arguments, _ = job
+            job_id, name, arguments = job
             try:
                 if (countdown := countdown - 1) == 0:
                     countdown = JOBS_BETWEEN_YIELDS
                     await asyncio.sleep(0)
                 result = functions[name](*arguments)
-                if name == "handler" or inspect.isawaitable(result):
+                if name == "handler":
                     result = await result
+                if result is not None and _is_unfinished(result):
+                    result = await _outcome_of(result)
             except BaseException as error:
                 job = self._failed(job, error)
                 # A cancellation was meant for that handler, and not for the next.

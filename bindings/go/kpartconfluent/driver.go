@@ -1,0 +1,131 @@
+package kpartconfluent
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"kpart/internal/order"
+)
+
+// A driver is one run: a goroutine for each of the scheduler's clients, and one for each running job.
+type driver struct {
+	*OrderedConsumer
+	// running has the values of Run's context, and is cancelled when Run returns.
+	running context.Context
+	// cause is the first error behind a failure that was reported.
+	cause atomic.Pointer[error]
+	// tenures has a *tenure for each partitionName that records were read from.
+	tenures sync.Map
+}
+
+type partitionName struct {
+	topic     string
+	partition int32
+}
+
+// A tenure is the context of a partition's handlers.
+type tenure struct {
+	context.Context
+	end context.CancelFunc
+}
+
+func (c *OrderedConsumer) run(ctx context.Context) error {
+	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	d := &driver{OrderedConsumer: c, running: running}
+	stop := func() { d.scheduler.Handle(order.Client{}, order.Event{"kind": "stop"}) }
+	if ctx.Err() != nil {
+		stop()
+	}
+	defer context.AfterFunc(ctx, stop)()
+
+	clients := d.scheduler.Clients()
+	closed := make(chan struct{}, len(clients))
+	for _, id := range clients {
+		go func() {
+			(&client{driver: d, id: id}).run()
+			closed <- struct{}{}
+		}()
+	}
+	stopped, err := d.serveApp()
+	if err != nil {
+		return err
+	}
+	closing, stopWaiting := context.WithTimeout(running, time.Duration(stopped.CloseMs)*time.Millisecond)
+	defer stopWaiting()
+	for range clients {
+		select {
+		case <-closed:
+		case <-closing.Done():
+		}
+	}
+	if stopped.Error == nil {
+		return nil
+	}
+	failure := &ConsumerError{Code: stopped.Error.Code, Text: stopped.Error.Text}
+	if cause := d.cause.Load(); cause != nil {
+		failure.Err = *cause
+	}
+	return failure
+}
+
+func (d *driver) serveApp() (*order.Request, error) {
+	for {
+		request, err := d.nextRequest(order.Client{})
+		switch {
+		case err != nil || (request != nil && request.Kind == "stopped"):
+			return request, err
+		case request != nil:
+			d.guard(func() { d.notify(request.Notice) })
+		default:
+			_, wait := d.scheduler.NextPoll(order.Client{})
+			time.Sleep(wait)
+		}
+	}
+}
+
+// nextRequest sees to what any client may be given. When there is no more, it starts the jobs that are ready.
+func (d *driver) nextRequest(id order.Client) (*order.Request, error) {
+	for {
+		request, err := d.scheduler.NextRequest(id)
+		if request == nil {
+			d.start(d.scheduler.Take())
+		}
+		if request == nil || request.Kind != "cancel" {
+			return request, err
+		}
+		if ended, ok := d.tenures.LoadAndDelete(partitionName{request.Topic, request.Partition}); ok {
+			ended.(*tenure).end()
+		}
+	}
+}
+
+func (d *driver) tenureOf(name partitionName) context.Context {
+	found, ok := d.tenures.Load(name)
+	if !ok {
+		ctx, end := context.WithCancel(d.running)
+		if found, ok = d.tenures.LoadOrStore(name, &tenure{ctx, end}); ok {
+			end()
+		}
+	}
+	return found.(*tenure).Context
+}
+
+// fail stops the consumer. kind is the event that says whose fault it is.
+func (d *driver) fail(id order.Client, kind string, err error) {
+	d.cause.CompareAndSwap(nil, &err)
+	d.scheduler.Handle(id, order.Event{"kind": kind, "cause": err.Error()})
+}
+
+// guard calls a function of the user's, whose panic stops the consumer gracefully.
+func (d *driver) guard(function func()) {
+	defer func() {
+		if value := recover(); value != nil {
+			d.fail(order.Client{}, "callback_failed", fmt.Errorf("panic: %v", value))
+		}
+	}()
+	function()
+}
