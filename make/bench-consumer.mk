@@ -7,10 +7,10 @@ BENCH_PYTHON ?= $(shell for version in 3.12 3.13 3.14; do \
 	PYENV_VERSION=$$version python$$version -c 'import sys; print(sys.executable)' 2>/dev/null && break; done)
 
 .PHONY: bench-consumer
-bench-consumer: python live-kafka $(CONSUMER_TOOLS)/venv/.installed $(CONSUMER_TOOLS)/classes/Contender.class | $(BENCH_ROWS)
+bench-consumer: python live-kafka bench-contenders $(CONSUMER_TOOLS)/venv/.installed $(CONSUMER_TOOLS)/classes/Contender.class | $(BENCH_ROWS)
 	$(CONSUMER_TOOLS)/venv/bin/pip install --quiet --disable-pip-version-check --no-index --force-reinstall \
 		target/wheels/kpart-*.whl
-	PYTHONPATH=tests $(CONSUMER_TOOLS)/venv/bin/python bench/consumer/run.py $(CONSUMER_WORKS) | tee $(BENCH_ROWS)/consumer.tsv
+	KPART_BASELINE=$(BASELINE) PYTHONPATH=tests $(CONSUMER_TOOLS)/venv/bin/python bench/consumer/run.py $(CONSUMER_WORKS) | tee $(BENCH_ROWS)/consumer.tsv
 
 $(CONSUMER_TOOLS)/venv/.installed: bench/consumer/requirements.txt
 	$(or $(BENCH_PYTHON),$(error pyrallel-consumer needs Python 3.12 or later: set BENCH_PYTHON to one)) -m venv $(@D)

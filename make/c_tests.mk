@@ -13,7 +13,7 @@ c_flags = $$(PKG_CONFIG_PATH=$(C_PREFIX)/lib/pkgconfig pkg-config --cflags --lib
 C_TEST_HEADERS := $(wildcard bindings/c/tests/*.h)
 C_TESTS := $(patsubst bindings/c/%,$(C_BUILD)/%,$(basename $(wildcard bindings/c/tests/*.c*)))
 C_SOURCES := $(filter-out include/kpart.h,$(C_HEADERS)) \
-  $(wildcard $(foreach folder,bindings/c/tests tests/live/c tests/live/cpp bench/c,\
+  $(wildcard $(foreach folder,bindings/c/tests tests/live/c tests/live/cpp bench/c bench/consumer/cpp,\
     $(addprefix $(folder)/*.,c h cpp hpp)))
 
 .PHONY: test-c lint-c test-install-c bench-c live-c c-packages

@@ -1,16 +1,19 @@
 TESTS += test-live
-SOAKS += soak-live
+SOAKS += soak-live soak-faults
 
 # Runs a command with KPART_TEST_BROKERS set. Its target needs live-kafka.
 WITH_BROKER = PYTHONPATH=$(CURDIR)/tests $(VENV)/bin/python -m live.broker
 COPY_JARS := mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
 
-.PHONY: test-live soak-live live-programs live-kafka live-broker
+.PHONY: test-live soak-live soak-faults live-programs live-kafka live-broker
 test-live: live-programs
-	$(PYTEST) tests/live $(LIVE_ARGS)
+	$(PYTEST) tests/live --ignore=tests/live/soak $(LIVE_ARGS)
 
 soak-live: live-programs
 	$(PYTEST) tests/live/test_group.py --records 100000 $(LIVE_ARGS)
+
+soak-faults: live-programs
+	$(PYTEST) tests/live/soak $(LIVE_ARGS)
 
 live-broker: live-kafka
 	$(WITH_BROKER)

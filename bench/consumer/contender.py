@@ -111,7 +111,6 @@ def ordered(variant: str) -> None:
         handle_async if variant == "asyncio" else handle,
         workers=WORKERS,
         max_buffered=room,
-        hot_keys="park" if variant == "park" else "pause",
         order=orders.get(variant),
     ).run()
 

@@ -1,4 +1,4 @@
-"""The Python ordered consumer beside its peers, on a real broker: run.py [WORK...]
+"""The ordered consumers beside their peers and an earlier commit, on a real broker: run.py [WORK...]
 
 A topic has one partition unless its row says otherwise, and every pool 16 workers. Handlers sleep. A backlog
 is timed from its first handled record, which leaves out the time to join a group.
@@ -8,13 +8,15 @@ import contextlib
 import math
 import random
 import statistics
+import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 
-from live.broker import Broker, Cluster
-from running import Contender, Handled, warm_up
+from live.broker import ROOT, Broker, Cluster
+from live.waiting import wait_until
+from running import BASELINE, Contender, Handled, warm_up
 from topics import Topic, backlog, pace
 
 WORKERS = 16
@@ -24,6 +26,14 @@ PEERS = {
     "pyrallel": f"pyrallel-consumer {version('pyrallel-consumer')}",
     "java": "parallel-consumer 0.5.3.3 (Java)",
 }
+DRIVERS = {
+    "kpart": "Python threads",
+    "kpart-asyncio": "Python asyncio",
+    "go": "Go",
+    "node": "Node",
+    "cpp": "C++",
+}
+EARLIER = f"commit {BASELINE.name}"
 PLAIN = "kpart without resequencing"
 KEYS = [f"key-{number}" for number in range(10_000)]
 PEER_LIMIT_S = 10
@@ -62,14 +72,68 @@ def cold_behind_hot(broker: Cluster) -> None:
     topic = backlog(["hot"] * 8000 + KEYS[:300], broker)
     seconds = {}
     # The peers mostly sleep here, so they share the machine.
-    for names in [["kpart-park"], list(PEERS)]:
+    for names in [["kpart"], list(PEERS)]:
         with together(Contender(name, topic, handler_ms=2, room=1000) for name in names) as contenders:
             for contender in contenders:
                 records = contender.finish()
                 seconds[contender.name] = cold(records)[-1].done_s - records[0].done_s + 0.002
     work = "300 cold keys behind 8,000 hot records, 2 ms handler, room for 1,000"
     for name, label in PEERS.items():
-        row(work, seconds["kpart-park"], label, seconds[name], "s", "value<=1" if name == "pyrallel" else "")
+        row(work, seconds["kpart"], label, seconds[name], "s", "value<=1" if name == "pyrallel" else "")
+
+
+def defaults(broker: Cluster) -> None:
+    """What each driver gives with no options."""
+    topic = backlog(["hot"] * 30_000 + KEYS[:300], broker)
+    for name, driver in DRIVERS.items():
+        with Contender(name, topic, handler_ms=2) as contender:
+            records = handled_once(contender, lambda done: len(cold(done)) == 300)
+        seconds = cold(records)[-1].done_s - records[0].done_s + 0.002
+        work = f"{driver}, no options: 300 cold keys behind 30,000 hot records, 2 ms handler"
+        print(work, f"{seconds:.3f}", "", "", "s", "value<=0.5", sep="\t", flush=True)
+    for name, driver in DRIVERS.items():
+        work = f"{driver}, no options: longest wait of a quiet partition beside 30,000 keys, 20 ms handler"
+        print(work, f"{quiet_wait(broker, name):.3f}", "", "", "s", "value<=1", sep="\t", flush=True)
+
+
+def handled_once(contender: Contender, enough: Callable[[list[Handled]], bool]) -> list[Handled]:
+    """Looking at the records takes processor time from the contender, so the first look comes late."""
+    wait_until(contender.count, f"{contender.name} to start")
+    time.sleep(1)
+    wait_until(lambda: enough(contender.handled()), f"{contender.name} to go on")
+    return contender.handled()
+
+
+def quiet_wait(broker: Cluster, name: str) -> float:
+    topic = Topic(broker, partitions=2)
+    for number in range(30_000):
+        topic.send(f"busy-{number}", partition=0)
+    topic.flush()
+    with Contender(name, topic, handler_ms=20) as contender:
+        wait_until(contender.count, f"{name} to start")
+        for tick in pace(4, 10):
+            topic.send(KEYS[tick], partition=1)
+        records = handled_once(contender, lambda done: len(cold(done)) == 40)
+    return max(record.done_s - record.sent_s for record in cold(records))
+
+
+def against_earlier(broker: Cluster) -> None:
+    rates = {ROOT: 0.0, BASELINE: 0.0}
+    for folder in [*rates] * 3:
+        command = ["cargo", "bench", "--locked", "--quiet", "--package", "kpart", "--bench", "scheduler"]
+        rates[folder] = max(
+            rates[folder], float(subprocess.check_output(command, cwd=folder).split(b"\t")[1])
+        )
+    row("The scheduler alone", rates[ROOT], EARLIER, rates[BASELINE], "records/s", "speedup>=0.9")
+    for partitions in [1, 6]:
+        topic = backlog(KEYS * 30, broker, partitions=partitions)
+        for name, driver in DRIVERS.items():
+            best = [0.0, 0.0]
+            for baseline in [False, True] * 4:
+                with Contender(name, topic, handler_ms=0, baseline=baseline) as contender:
+                    best[baseline] = max(best[baseline], rate(contender.finish()))
+            work = f"{driver}, empty handler" + (f", {partitions} partitions" if partitions > 1 else "")
+            row(work, best[0], EARLIER, best[1], "records/s", "speedup>=0.9")
 
 
 def run_hot_minute(
@@ -105,7 +169,7 @@ def run_hot_minute(
 
 def hot_minute(broker: Cluster) -> None:
     work = "A hot key at twice one worker's rate for a minute"
-    (hot, calm), memory_mb = run_hot_minute(broker, ["kpart-park"], ["kpart-park"])
+    (hot, calm), memory_mb = run_hot_minute(broker, ["kpart"], ["kpart"])
     row(f"{work}: memory at the end", memory_mb[-1], "kpart after 15 s", memory_mb[14], "MB", "ratio<=1.1")
     row(f"{work}: cold p99", hot, "kpart with no hot key", calm, "ms", "ratio<=2")
     peers, _ = run_hot_minute(broker, PEERS)
@@ -182,7 +246,8 @@ def resequencing(broker: Cluster) -> None:
 
 
 if __name__ == "__main__":
-    works = {work.__name__: work for work in [cold_behind_hot, zipf, empty_handler, resequencing, hot_minute]}
+    every = [defaults, against_earlier, cold_behind_hot, zipf, empty_handler, resequencing, hot_minute]
+    works = {work.__name__: work for work in every}
     with Broker(short_pauses=True) as running:
         for chosen in sys.argv[1:] or works:
             works[chosen](running)

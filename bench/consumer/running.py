@@ -2,6 +2,7 @@
 
 import math
 import mmap
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,13 +12,24 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from live.broker import TOOLS, unique
+from live.broker import ROOT, TOOLS, unique
 from live.waiting import wait_until
 from topics import Topic
 
 BUILT = TOOLS / "bench-consumer"
 JAVA = ["java", f"--class-path={BUILT}/classes:{BUILT}/libs/*", "Contender"]
 PYTHON = [sys.executable, str(Path(__file__).with_name("contender.py"))]
+BASELINE = Path(os.environ["KPART_BASELINE"])
+
+
+def _command(name: str, baseline: bool) -> list[str]:
+    if name in {"go", "cpp"}:
+        return [str((BASELINE if baseline else BUILT) / name)]
+    if name == "node":
+        return ["node", str((BASELINE if baseline else ROOT) / "bench/node/contender.mjs")]
+    if baseline:
+        return ["env", f"PYTHONPATH={BASELINE}/python", *PYTHON]
+    return JAVA if name == "java" else PYTHON
 
 
 class Handled(NamedTuple):
@@ -27,11 +39,13 @@ class Handled(NamedTuple):
 
 
 class Contender:
-    def __init__(self, name: str, topic: Topic, handler_ms: int, room: int = 10_000) -> None:
+    def __init__(
+        self, name: str, topic: Topic, handler_ms: int, room: int = 10_000, baseline: bool = False
+    ) -> None:
         self.name, self.topic = name, topic
         addresses = " ".join(cluster.address for cluster in topic.clusters)
         arguments = [name, addresses, topic.name, unique("bench"), str(handler_ms), str(room)]
-        self._command = (JAVA if name == "java" else PYTHON) + arguments
+        self._command = _command(name, baseline) + arguments
         self._output = bytearray()
         self._count = 0
 

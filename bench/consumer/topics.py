@@ -24,7 +24,7 @@ class Topic:
         self._producers = [cluster.producer(settings) for cluster in clusters]
         self._padding = {"padding": "." * padding} if padding else {}
 
-    def send(self, key: str, timestamp_ms: int | None = None) -> float:
+    def send(self, key: str, timestamp_ms: int | None = None, partition: int = -1) -> float:
         """Returns the time of sending."""
         self.written[key] += 1
         number, now = self.written[key], time.time()
@@ -32,6 +32,7 @@ class Topic:
             self.name,
             f"{number} {now * 1e6:.0f}",
             key,
+            partition,
             headers={"seq": str(number)} | self._padding,
             timestamp=timestamp_ms or int(now * 1000),
         )

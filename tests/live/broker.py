@@ -99,6 +99,15 @@ class Cluster:
         self.wait_for_leaders(name, partitions)
         return name
 
+    def remake_topic(self, name: str, partitions: int) -> None:
+        def created() -> bool:
+            with contextlib.suppress(KafkaException):
+                return bool(self.create_topic(partitions, name))
+            return False
+
+        self.admin.delete_topics([name], request_timeout=DEADLINE_S)[name].result()
+        wait_until(created, f"{name} to be made again")
+
     def add_partitions(self, topic: str, total: int) -> None:
         self.admin.create_partitions([NewPartitions(topic, total)], request_timeout=DEADLINE_S)[
             topic
@@ -160,7 +169,7 @@ class Broker(Cluster):
         """With `short_pauses`, its collector does not stall it for tens of milliseconds at a time."""
         self._java = [*JAVA, *(["-XX:-UseSerialGC", "-XX:+UseZGC"] if short_pauses else [])]
         names = ["PLAINTEXT", "CONTROLLER", *(["SECURE"] if secure else [])]
-        self._ports = {name: _free_port() for name in names}
+        self._ports = {name: free_port() for name in names}
         super().__init__(f"127.0.0.1:{self._ports['PLAINTEXT']}")
         self._folder = Path(tempfile.mkdtemp(prefix="kpart-broker-"))
         self._properties = self._folder / "server.properties"
@@ -253,7 +262,7 @@ class Broker(Cluster):
         }
 
 
-def _free_port() -> int:
+def free_port() -> int:
     # Below the range of outgoing connections, one of which could take the port during a restart.
     while True:
         port = random.SystemRandom().randrange(15_000, 32_000)

@@ -11,6 +11,12 @@ def pytest_addoption(parser):
     parser.addoption("--records", type=int, default=6_000, help="records for each consumer group")
 
 
+def pytest_generate_tests(metafunc):
+    if "consumer_program" in metafunc.fixturenames:
+        programs = chosen(CONSUMERS, metafunc.config)
+        metafunc.parametrize("consumer_program", programs, ids=lambda program: program.name)
+
+
 def pytest_collection_modifyitems(config, items):
     only = config.getoption("only")
     if not only:

@@ -88,11 +88,23 @@ class Group:
         value = json.dumps({"n": number, **behaviour}, default=str)
         return {"topic": self.topic, "key": key, "value": value, "headers": {"seq": str(number)}}
 
-    def write(self, records: Iterable[dict]) -> None:
-        """Sends records to the home cluster."""
+    def write(self, records: Iterable[dict], cluster: int = 0, **fields) -> None:
+        """`fields`, such as a partition, are for every record."""
+        failures = []
         for record in records:
-            self.producers[0].produce(**record)
-        assert self.producers[0].flush(DEADLINE_S) == 0
+            self.producers[cluster].produce(
+                **record | fields, on_delivery=lambda error, _: failures.append(error)
+            )
+        assert self.producers[cluster].flush(DEADLINE_S) == 0
+        assert not any(failures), next(filter(None, failures))
+
+    def write_keys(self, prefix: str, count: int, **fields) -> None:
+        """A record of each of so many keys."""
+        self.write((self.record(f"{prefix}-{number}") for number in range(count)), **fields)
+
+    def forget(self, prefix: str) -> None:
+        """Keys that begin so need no longer be handled."""
+        self.written = Counter({key: n for key, n in self.written.items() if not key.startswith(prefix)})
 
     def join(self, program: Program | None = None) -> subprocess.Popen:
         with self.path("log").open("a") as log:
@@ -139,12 +151,14 @@ class Group:
 
         return wait_until(holds, what)
 
-    def wait_until_handled(self, *, but: str | None = None) -> None:
-        """The deadline starts again with each step forward, so it does not depend on the backlog's size."""
+    def wait_until_handled(self, *, but: str | tuple[str, ...] = ()) -> None:
+        """Keys that begin with `but` are left out.
+
+        The deadline starts again with each step forward, so it does not depend on the backlog's size."""
 
         def left() -> int:
             behind = self.checker.unfinished(self.written).items()
-            return sum(abs(self.written[key] - number) for key, number in behind if key != but)
+            return sum(abs(self.written[key] - number) for key, number in behind if not key.startswith(but))
 
         while before := left():
             self.wait(lambda: left() < before, "every record to be handled")
@@ -169,6 +183,9 @@ class Group:
         """The member that runs the key's record, once one does."""
         process, _ = self.wait(lambda: self.checker.keys[key].running, f"{key} to run")
         return next(member for member in self.members if member.pid == process)
+
+    def wait_until_committed(self, offsets: dict[int, int]) -> None:
+        self.wait(lambda: self.committed().items() >= offsets.items(), f"the commit of {offsets}")
 
     def committed(self) -> dict[int, int]:
         request = [ConsumerGroupTopicPartitions(self.id)]

@@ -298,3 +298,13 @@ def test_ctrl_c_reports_what_was_read_and_proves_nothing(broker):
         report = json.loads(process.communicate(timeout=DEADLINE_S)[0])
     assert (process.returncode, report["partial"], report["expect"]["outcome"]) == (3, True, "unproven")
     assert 0 < report["records"] == report["expect"]["matched"] < 3000
+
+
+def test_records_that_compress_very_well_do_not_swamp_the_memory(broker):
+    topic = broker.create_topic(1)
+    write(broker, topic, KEYS * 3, JAVA | {"compression.type": "gzip"}, b"." * 900_000)
+    command = [KPART, "audit", "-b", broker.address, "-t", topic, "--max-memory", "64M", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert json.load(process.stdout)["records"] == 900
+        peak_mib = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+    assert peak_mib < 250

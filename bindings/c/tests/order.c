@@ -20,219 +20,199 @@ static kpart_options *options_from(const char *const *texts) {
 
 #define OPTIONS(...) options_from((const char *const[]){__VA_ARGS__, NULL})
 
-// A scheduler that owns one partition.
-typedef struct {
-    kpart_scheduler *scheduler;
-    kpart_source source;
-    uint64_t epoch;
-} Consumer;
+static const kpart_client APP = {KPART_ROLE_APP, 0}, GROUP = {KPART_ROLE_GROUP, 0},
+                          READER = {KPART_ROLE_READER, 0}, REREADER = {KPART_ROLE_REREADER, 0},
+                          PROBE = {KPART_ROLE_PROBE, 0};
+static const char *const TOPICS[] = {"orders"};
+static const kpart_setting CONFIG[] = {{0, "group.id", "g"},
+                                       {0, "bootstrap.servers", "b"},
+                                       {0, "enable.auto.commit", "true"},
+                                       {1, "group.id", "g"}};
 
-static kpart_action skip_to(const Consumer *consumer, int32_t kind, int64_t now) {
-    kpart_action action;
+static kpart_request skip_to(kpart_scheduler *scheduler, kpart_client client, int32_t kind, int64_t now) {
+    kpart_request request;
     do {
-        CHECK(kpart_scheduler_actions(consumer->scheduler, now, &action, 1) == 1);
-        CHECK(action.code && action.text);
-    } while (action.kind != kind);
-    return action;
+        CHECK(kpart_scheduler_next_request(scheduler, client, now, &request) == 1);
+    } while (request.kind != kind);
+    return request;
 }
 
-static Consumer start(kpart_options *options, int64_t committed, const char *metadata) {
-    Consumer consumer = {NULL, {0, 1, 7}, 0};
-    const int64_t log_end = 1000;
-    CHECK_AT(kpart_last_error(), kpart_scheduler_new(options, &consumer.scheduler) == KPART_OK);
+static void report(kpart_scheduler *scheduler, kpart_client client, int32_t kind, uint64_t id, int64_t offset,
+                   const char *metadata) {
+    const int32_t leader = 1;
+    const kpart_partition_offset partition = {.topic = "orders", .offset = offset, .metadata = metadata};
+    const kpart_event event = {.kind = kind,
+                               .id = id,
+                               .partitions = &partition,
+                               .partition_count = 1,
+                               .leaders = &leader,
+                               .leader_count = 1,
+                               .topic_id = "id"};
+    CHECK_AT(kpart_last_error(), kpart_scheduler_handle(scheduler, client, &event, NOW) == KPART_OK);
+}
+
+// A scheduler that is about to read one partition, whose log holds offsets 0 to 99.
+static kpart_scheduler *start(kpart_options *options, int64_t committed, const char *metadata) {
+    kpart_scheduler *scheduler = NULL;
+    CHECK_AT(kpart_last_error(), kpart_scheduler_new(options, TOPICS, 1, CONFIG, 2, &scheduler) == KPART_OK);
     kpart_options_free(options);
-    CHECK(kpart_scheduler_topic(consumer.scheduler, "another") == 0);
-    CHECK(kpart_scheduler_topic(consumer.scheduler, "orders") == 1);
-    CHECK(kpart_scheduler_assign(consumer.scheduler, 1, 7, committed, metadata, strlen(metadata), &log_end, 1,
-                                 NOW) == KPART_OK);
-    const kpart_action assign = skip_to(&consumer, KPART_ACTION_ASSIGN, NOW);
-    CHECK(assign.source.cluster == 0 && assign.source.topic == 1 && assign.source.partition == 7);
-    consumer.epoch = assign.id;
-    return consumer;
-}
-
-// One record for each character of `keys`, where '-' is the null key.
-static void feed(const Consumer *consumer, int again, const char *keys, int64_t offset, int64_t order,
-                 uint64_t *ids) {
-    kpart_record records[16];
-    const size_t count = strlen(keys);
-    for (size_t i = 0; i < count; i++) {
-        records[i] =
-            (kpart_record){consumer->source, keys[i] == '-' ? -1 : 1, i, 100, offset + (int64_t)i, NOW, order,
-                           consumer->epoch};
+    CHECK(strcmp(skip_to(scheduler, GROUP, KPART_REQUEST_SUBSCRIBE, NOW).topics[0], "orders") == 0);
+    report(scheduler, GROUP, KPART_EVENT_ASSIGNED, 0, -1, NULL);
+    report(scheduler, PROBE, KPART_EVENT_DESCRIBED, skip_to(scheduler, PROBE, KPART_REQUEST_DESCRIBE, NOW).id,
+           -1, NULL);
+    report(scheduler, GROUP, KPART_EVENT_ANSWERED,
+           skip_to(scheduler, GROUP, KPART_REQUEST_FETCH_COMMITS, NOW).id, committed, metadata);
+    for (int edges = 0; edges < 2; edges++) {
+        const kpart_request asked = skip_to(scheduler, PROBE, KPART_REQUEST_LIST_OFFSETS, NOW);
+        CHECK(asked.committed_only && asked.timeout_ms > 0);
+        report(scheduler, PROBE, KPART_EVENT_ANSWERED, asked.id, asked.at_end ? 100 : 0, NULL);
     }
-    CHECK((again ? kpart_scheduler_refill : kpart_scheduler_push)(consumer->scheduler, records, count, keys,
-                                                                  count, NOW, ids) == KPART_OK);
+    return scheduler;
 }
 
-static kpart_job take_one(const Consumer *consumer, int64_t now) {
+static int64_t read_from(kpart_scheduler *scheduler, kpart_client client) {
+    return skip_to(scheduler, client, KPART_REQUEST_READ, NOW + 1).partitions[0].offset;
+}
+
+// One record for each letter of `keys`, from `offset` on.
+static void feed(kpart_scheduler *scheduler, kpart_client client, const char *keys, int64_t offset,
+                 int64_t order, uint64_t *ids) {
+    kpart_record records[8];
+    const size_t count = strlen(keys);
+    for (size_t index = 0; index < count; index++) {
+        records[index] = (kpart_record){.key_len = 1,
+                                        .key_start = index,
+                                        .offset = offset + (int64_t)index,
+                                        .leader_epoch = 7,
+                                        .order = order};
+    }
+    CHECK(kpart_scheduler_push(scheduler, client, "orders", 0, records, count, keys, count, NOW, ids) ==
+          KPART_OK);
+}
+
+static kpart_job take_one(kpart_scheduler *scheduler, int64_t now) {
     kpart_job job;
-    CHECK(kpart_scheduler_take(consumer->scheduler, now, &job, 1) == 1);
+    CHECK(kpart_scheduler_take(scheduler, now, &job, 1) == 1);
     return job;
 }
 
-static int32_t complete(const Consumer *consumer, uint64_t id, int32_t outcome) {
-    return kpart_scheduler_complete(consumer->scheduler, id, outcome, 0, NOW);
+static int32_t complete(kpart_scheduler *scheduler, uint64_t id, int32_t outcome) {
+    return kpart_scheduler_complete(scheduler, id, outcome, 5, "out of cheese", NOW);
 }
 
 static void keys_run_side_by_side_and_a_commit_survives_a_restart(void) {
-    Consumer first = start(OPTIONS("workers", "8"), 10, "");
-    uint64_t ids[5];
-    kpart_job jobs[8];
-    CHECK(kpart_scheduler_room(first.scheduler, 0) > 0);
-    feed(&first, 0, "aab--", 10, -1, ids);
-    CHECK(kpart_scheduler_ready(first.scheduler) == 4);
-    CHECK(kpart_scheduler_take(first.scheduler, NOW, jobs, 8) == 4);
-    CHECK(jobs[0].id == ids[0] && jobs[0].kind == KPART_JOB_HANDLE && jobs[0].attempt == 1 && !jobs[0].late);
-    CHECK(strstr(kpart_scheduler_stats(first.scheduler, NOW), "\"running\":4"));
-    for (int i = 2; i < 5; i++) {
-        CHECK(complete(&first, ids[i], KPART_OUTCOME_DONE) == 1);
-    }
-    CHECK(complete(&first, ids[0], KPART_OUTCOME_DONE) == 1);
+    kpart_scheduler *first = start(OPTIONS("workers", "4"), 10, "");
+    uint64_t ids[3];
+    kpart_job jobs[4];
+    int32_t wait_ms = 0;
+    CHECK(read_from(first, READER) == 10 && kpart_scheduler_next_poll(first, READER, NOW, &wait_ms) >= 3 &&
+          wait_ms > 0);
+    feed(first, READER, "aab", 10, -1, ids);
+    CHECK(kpart_scheduler_ready(first) == 2 && kpart_scheduler_take(first, NOW, jobs, 4) == 2);
+    CHECK(jobs[0].id == ids[0] && jobs[1].id == ids[2] && jobs[1].attempt == 1 && !jobs[1].late);
+    CHECK(complete(first, ids[2], KPART_OUTCOME_DONE) == 1 &&
+          strstr(kpart_scheduler_stats(first, NOW), "\"done\":1"));
+    const kpart_partition_offset commit =
+        skip_to(first, GROUP, KPART_REQUEST_COMMIT, NOW + 1500).partitions[0];
+    CHECK(commit.offset == 10 && commit.leader_epoch == 7);
 
-    CHECK(kpart_scheduler_revoke(first.scheduler, 1, 7, NOW) == KPART_OK);
-    const kpart_action commit = skip_to(&first, KPART_ACTION_COMMIT, NOW);
-    CHECK(commit.offset == 11 && kpart_scheduler_revoking(first.scheduler) == 1);
-    Consumer second = start(OPTIONS("workers", "8"), commit.offset, commit.text);
-    CHECK(kpart_scheduler_committed(first.scheduler, commit.id, KPART_COMMIT_STORED, NOW) == KPART_OK);
-    CHECK(kpart_scheduler_shutdown(first.scheduler, NOW) == KPART_OK);
-    CHECK(skip_to(&first, KPART_ACTION_STOPPED, NOW).id == 0);
-    CHECK(kpart_scheduler_revoking(first.scheduler) == 0);
-
-    feed(&second, 0, "ab", 11, -1, ids);
-    CHECK(ids[0] != 0 && ids[1] == 0);
-    CHECK(kpart_scheduler_lose(second.scheduler, 1, 7) == KPART_OK);
-    CHECK(skip_to(&second, KPART_ACTION_RELEASE, NOW).id == ids[0]);
-    kpart_scheduler_free(first.scheduler);
-    kpart_scheduler_free(second.scheduler);
+    kpart_scheduler *second = start(OPTIONS("workers", "4"), commit.offset, commit.metadata);
+    CHECK(read_from(second, READER) == 12);
+    feed(second, READER, "b", 12, -1, ids);
+    CHECK(read_from(second, READER) == 10);
+    feed(second, READER, "aab", 10, -1, ids);
+    CHECK(ids[0] && ids[1] && !ids[2]);
+    report(second, GROUP, KPART_EVENT_LOST, 0, -1, NULL);
+    CHECK(skip_to(second, APP, KPART_REQUEST_RELEASE, NOW).record_count == 2);
+    report(second, APP, KPART_EVENT_CALLBACK_FAILED, 0, -1, NULL);
+    CHECK(strcmp(skip_to(second, APP, KPART_REQUEST_STOPPED, NOW).error_code, "callback_failed") == 0);
+    kpart_scheduler_free(first);
+    kpart_scheduler_free(second);
 }
 
 static void a_record_is_retried_and_then_dead_lettered(void) {
-    Consumer consumer = start(OPTIONS("dead_letter_after", "9"), 0, "");
+    kpart_scheduler *scheduler = start(OPTIONS("dead_letter_after", "2"), 0, NULL);
     uint64_t id;
-    kpart_job job;
-    kpart_action actions[8];
-    feed(&consumer, 0, "a", 0, -1, &id);
-    CHECK(take_one(&consumer, NOW).id == id);
-    CHECK(kpart_scheduler_complete(consumer.scheduler, id, KPART_OUTCOME_RETRY_AFTER, 50, NOW) == 0);
-    CHECK(kpart_scheduler_deadline(consumer.scheduler) <= NOW + 50);
-    CHECK(kpart_scheduler_take(consumer.scheduler, NOW + 49, &job, 1) == 0);
-    CHECK(kpart_scheduler_actions(consumer.scheduler, NOW + 50, actions, 8) >= 0);
-    CHECK(take_one(&consumer, NOW + 50).attempt == 2);
-    CHECK(complete(&consumer, id, KPART_OUTCOME_DEAD_LETTER) == 0);
-    CHECK(take_one(&consumer, NOW + 50).kind == KPART_JOB_DEAD_LETTER);
-    CHECK(complete(&consumer, id, KPART_OUTCOME_DONE) == 1);
-    const kpart_action notice = skip_to(&consumer, KPART_ACTION_NOTICE, NOW + 50);
-    CHECK(strcmp(notice.code, "dead_letter") == 0 && *notice.text && notice.key_len == 1 &&
-          *notice.key == 'a');
-
-    CHECK(kpart_scheduler_position(consumer.scheduler, consumer.source, 3, 1, consumer.epoch, NOW) ==
-          KPART_OK);
-    CHECK(skip_to(&consumer, KPART_ACTION_COMMIT, LATER).offset == 3);
-    kpart_scheduler_free(consumer.scheduler);
+    read_from(scheduler, READER);
+    feed(scheduler, READER, "a", 0, -1, &id);
+    CHECK(complete(scheduler, take_one(scheduler, NOW).id, KPART_OUTCOME_RETRY_AFTER) == 0 &&
+          kpart_scheduler_ready(scheduler) == 0);
+    CHECK(take_one(scheduler, NOW + 6).attempt == 2 && complete(scheduler, id, KPART_OUTCOME_FAILED) == 0);
+    const kpart_notice notice = skip_to(scheduler, APP, KPART_REQUEST_NOTIFY, NOW).notice;
+    CHECK(strcmp(notice.code, "handler_failed") == 0 && strstr(notice.text, "out of cheese") &&
+          notice.record == id);
+    CHECK(strcmp(notice.topic, "orders") == 0 && notice.offset == 0 && notice.key_len == 1 &&
+          notice.key[0] == 'a');
+    CHECK(take_one(scheduler, NOW).kind == KPART_JOB_DEAD_LETTER &&
+          complete(scheduler, id, KPART_OUTCOME_DONE) == 1);
+    kpart_scheduler_free(scheduler);
 }
 
 static void a_parked_key_is_read_again(void) {
-    Consumer consumer = start(OPTIONS("hot_keys", "park", "max_per_key", "2"), 0, "");
-    uint64_t ids[4];
-    feed(&consumer, 0, "hhhh", 0, -1, ids);
-    CHECK(ids[1] != 0 && ids[2] == 0 && kpart_scheduler_reread_room(consumer.scheduler) == 0);
-    for (int i = 0; i < 2; i++) {
-        CHECK(complete(&consumer, take_one(&consumer, NOW).id, KPART_OUTCOME_DONE) == 1);
-    }
-    const kpart_action reread = skip_to(&consumer, KPART_ACTION_REREAD, NOW + 100);
-    CHECK(reread.offset == 2 && kpart_scheduler_reread_room(consumer.scheduler) > 0);
-    consumer.epoch = reread.id;
-    feed(&consumer, 1, "hh", 2, -1, ids);
-    CHECK(kpart_scheduler_refill_position(consumer.scheduler, consumer.source, 4, reread.id) == KPART_OK);
-    CHECK(take_one(&consumer, NOW + 100).id == ids[0]);
-    skip_to(&consumer, KPART_ACTION_STOP_REREAD, NOW + 200);
-    kpart_scheduler_free(consumer.scheduler);
+    kpart_scheduler *scheduler = start(OPTIONS("max_per_key", "1"), 0, NULL);
+    uint64_t ids[2];
+    read_from(scheduler, READER);
+    feed(scheduler, READER, "aa", 0, -1, ids);
+    CHECK(!ids[1] && complete(scheduler, take_one(scheduler, NOW).id, KPART_OUTCOME_DONE) == 1);
+    const kpart_request connect = skip_to(scheduler, REREADER, KPART_REQUEST_CONNECT, NOW + 2);
+    CHECK(connect.setting_count > 1 && strcmp(connect.settings[0].value, "false") == 0 &&
+          read_from(scheduler, REREADER) == 1);
+    feed(scheduler, REREADER, "a", 1, -1, ids);
+    CHECK(take_one(scheduler, NOW).id == ids[0]);
+    kpart_scheduler_free(scheduler);
 }
 
 static void the_sink_is_asked_for_a_sequence_number(void) {
-    Consumer consumer = start(OPTIONS("order", "sequence", "unknown_keys", "lookup"), 0, "");
+    kpart_scheduler *scheduler = start(OPTIONS("order", "sequence", "unknown_keys", "lookup"), 0, NULL);
     uint64_t id;
-    feed(&consumer, 0, "k", 0, 5, &id);
-    const kpart_action lookup = skip_to(&consumer, KPART_ACTION_LOOKUP, NOW);
-    CHECK(lookup.key_len == 1 && *lookup.key == 'k' && kpart_scheduler_ready(consumer.scheduler) == 0);
-    CHECK(kpart_scheduler_expect(consumer.scheduler, lookup.id, 5, NOW) == KPART_OK);
-    CHECK(take_one(&consumer, NOW).id == id);
-    kpart_scheduler_free(consumer.scheduler);
+    read_from(scheduler, READER);
+    feed(scheduler, READER, "a", 0, 5, &id);
+    CHECK(take_one(scheduler, NOW).kind == KPART_JOB_LOOKUP &&
+          complete(scheduler, id, KPART_OUTCOME_NEXT) == 0);
+    CHECK(take_one(scheduler, NOW).kind == KPART_JOB_HANDLE);
+    kpart_scheduler_free(scheduler);
 }
 
-static void bad_calls_are_refused_and_stale_ones_ignored(void) {
-    Consumer consumer = start(OPTIONS("workers", "1"), 0, "");
-    kpart_scheduler *scheduler = consumer.scheduler;
-    kpart_record records[] = {{consumer.source, 1, 0, 1, 0, NOW, -1, consumer.epoch},
-                              {consumer.source, 1, SIZE_MAX, 1, 1, NOW, -1, consumer.epoch}};
-    uint64_t ids[2];
-    REFUSED(kpart_scheduler_push(scheduler, records, 2, "k", 1, NOW, ids), KPART_ERROR_ARGUMENT, "record 1");
-    CHECK(kpart_scheduler_ready(scheduler) == 0);
-    REFUSED(kpart_scheduler_push(scheduler, NULL, 1, "k", 1, NOW, ids), KPART_ERROR_ARGUMENT, "`records`");
-    REFUSED(kpart_scheduler_push(scheduler, records, 1, NULL, 1, NOW, ids), KPART_ERROR_ARGUMENT, "`keys`");
-    REFUSED(kpart_scheduler_push(scheduler, records, 1, "k", 1, NOW, NULL), KPART_ERROR_ARGUMENT, "`ids`");
-    REFUSED(kpart_scheduler_take(scheduler, NOW, NULL, 1), KPART_ERROR_ARGUMENT, "`jobs`");
-    REFUSED(kpart_scheduler_actions(scheduler, NOW, NULL, 1), KPART_ERROR_ARGUMENT, "`actions`");
-    REFUSED(kpart_scheduler_room(NULL, 0), KPART_ERROR_ARGUMENT, "`scheduler` is NULL");
-    REFUSED(kpart_scheduler_assign(scheduler, 9, 0, -1, NULL, 0, NULL, 0, NOW), KPART_ERROR_ARGUMENT,
-            "9 is not");
-    REFUSED(complete(&consumer, 1, 99), KPART_ERROR_ARGUMENT, "KPART_OUTCOME_");
-    REFUSED(complete(&consumer, UINT64_MAX, KPART_OUTCOME_DONE), KPART_ERROR_ARGUMENT, "running");
-    REFUSED(kpart_scheduler_committed(scheduler, 1, 99, NOW), KPART_ERROR_ARGUMENT, "KPART_COMMIT_");
-    CHECK(!kpart_scheduler_topic_name(scheduler, 9) && !kpart_scheduler_stats(NULL, NOW));
-    CHECK(strcmp(kpart_scheduler_topic_name(scheduler, 1), "orders") == 0);
-
-    const kpart_source nowhere = {UINT32_MAX, UINT32_MAX, -5};
-    records[0].source = nowhere;
-    records[1] = (kpart_record){consumer.source, -1, 0, 1, 1, NOW, -1, consumer.epoch - 1};
-    CHECK(kpart_scheduler_push(scheduler, records, 2, "k", 1, NOW, ids) == KPART_OK && !ids[0] && !ids[1]);
-    CHECK(kpart_scheduler_position(scheduler, nowhere, 5, 1, 0, NOW) == KPART_OK);
-    CHECK(kpart_scheduler_refill_position(scheduler, nowhere, 5, 0) == KPART_OK);
-    CHECK(kpart_scheduler_bounds(scheduler, nowhere, 0, 5, NOW) == KPART_OK);
-    CHECK(kpart_scheduler_drained(scheduler, UINT32_MAX, NOW) == KPART_OK);
-    CHECK(kpart_scheduler_cluster_down(scheduler, UINT32_MAX, NOW) == KPART_OK);
-    CHECK(kpart_scheduler_revoke(scheduler, 9, 0, NOW) == KPART_OK);
-    CHECK(kpart_scheduler_lose(scheduler, 9, 0) == KPART_OK);
-    CHECK(kpart_scheduler_committed(scheduler, UINT64_MAX, KPART_COMMIT_STORED, NOW) == KPART_OK);
-    CHECK(kpart_scheduler_expect(scheduler, UINT64_MAX, 1, NOW) == KPART_OK);
-
-    // The stale record is fetched again.
-    consumer.epoch = skip_to(&consumer, KPART_ACTION_SEEK, NOW).id;
-    feed(&consumer, 0, "k", 0, -1, ids);
-    CHECK(complete(&consumer, take_one(&consumer, NOW).id, KPART_OUTCOME_DONE) == 1);
-    REFUSED(complete(&consumer, ids[0], KPART_OUTCOME_DONE), KPART_ERROR_ARGUMENT, "running");
+static void bad_calls_are_refused(void) {
+    kpart_scheduler *scheduler = start(OPTIONS("workers", "1"), 0, NULL);
+    const kpart_record outside = {.key_len = 2};
+    const kpart_event bare_error = {.kind = KPART_EVENT_ERROR}, unknown = {.kind = 99};
+    const kpart_client stranger = {9, 0};
+    uint64_t id;
+    REFUSED(kpart_scheduler_push(scheduler, READER, "orders", 0, &outside, 1, "a", 1, NOW, &id),
+            KPART_ERROR_ARGUMENT, "outside");
+    REFUSED(kpart_scheduler_handle(scheduler, GROUP, &bare_error, NOW), KPART_ERROR_ARGUMENT,
+            "needs an error");
+    REFUSED(kpart_scheduler_handle(scheduler, GROUP, &unknown, NOW), KPART_ERROR_ARGUMENT, "KPART_EVENT_");
+    REFUSED(kpart_scheduler_handle_json(scheduler, stranger, "{\"kind\":\"stop\"}", NOW),
+            KPART_ERROR_ARGUMENT, "KPART_ROLE_");
+    REFUSED(kpart_scheduler_handle_json(scheduler, APP, "{\"kind\":\"halt\"}", NOW), KPART_ERROR_ARGUMENT,
+            "halt");
+    REFUSED(kpart_scheduler_next_request(scheduler, APP, NOW, NULL), KPART_ERROR_ARGUMENT, "`out`");
+    REFUSED(complete(scheduler, 1, KPART_OUTCOME_DONE), KPART_ERROR_ARGUMENT, "not running");
+    REFUSED(complete(scheduler, 1, 99), KPART_ERROR_ARGUMENT, "KPART_OUTCOME_");
+    const char *json = NULL;
+    CHECK(kpart_scheduler_next_request_json(scheduler, READER, NOW, &json) == 1 &&
+          strstr(json, "\"kind\":\"connect\""));
+    kpart_client clients[8];
+    CHECK(kpart_scheduler_clients(scheduler, clients, 8) == 4 && clients[3].role == KPART_ROLE_REREADER);
     kpart_scheduler_free(scheduler);
     kpart_scheduler_free(NULL);
-    CHECK(kpart_scheduler_new(NULL, &scheduler) == KPART_ERROR_ARGUMENT && !scheduler);
+    CHECK(kpart_scheduler_new(NULL, TOPICS, 1, CONFIG, 2, &scheduler) == KPART_ERROR_ARGUMENT && !scheduler);
 }
 
 static void options_and_settings_are_checked(void) {
-    kpart_options *options = OPTIONS("header_format", "int32", "hot_keys", "park", "clusters", "2");
+    kpart_options *options = OPTIONS("header_format", "int32", "hot_keys", "park");
     kpart_scheduler *scheduler = NULL;
-    REFUSED(kpart_scheduler_new(options, &scheduler), KPART_ERROR_OPTION, "park");
+    REFUSED(kpart_scheduler_new(options, TOPICS, 1, CONFIG, 3, &scheduler), KPART_ERROR_OPTION,
+            "enable.auto.commit");
+    REFUSED(kpart_scheduler_new(options, TOPICS, 1, CONFIG, 4, &scheduler), KPART_ERROR_ARGUMENT, "cluster");
     REFUSED(kpart_options_set(options, "workers", "0"), KPART_ERROR_OPTION, "workers");
     REFUSED(kpart_options_set(options, NULL, "1"), KPART_ERROR_ARGUMENT, "`name`");
     CHECK(strcmp(kpart_options_get(options, "hot_keys"), "park") == 0 && !kpart_options_get(options, "?"));
     CHECK(kpart_options_parse_header(options, "\0\0\1\2", 4) == 258);
     CHECK(kpart_options_parse_header(options, NULL, 0) == -1);
-
-    const kpart_setting config[] = {
-        {"group.id", "g"}, {"bootstrap.servers", "b"}, {"enable.auto.commit", "true"}};
-    const kpart_setting *needed = NULL;
-    REFUSED(kpart_options_librdkafka_settings(options, KPART_ROLE_HOME, config, 3, &needed),
-            KPART_ERROR_OPTION, "enable.auto.commit");
-    REFUSED(kpart_options_librdkafka_settings(options, 3, config, 2, &needed), KPART_ERROR_ARGUMENT, "ROLE");
-    int32_t count = kpart_options_librdkafka_settings(options, KPART_ROLE_HOME, config, 2, &needed);
-    while (count > 0 && strcmp(needed[count - 1].name, "enable.auto.commit") != 0) {
-        count--;
-    }
-    CHECK(count > 0 && strcmp(needed[count - 1].value, "false") == 0);
     kpart_options_free(options);
-
-    const int32_t counts[] = {12, -1, 6};
-    CHECK(kpart_check_partition_counts("orders", counts, 2) == KPART_OK);
-    REFUSED(kpart_check_partition_counts("orders", counts, 3), KPART_ERROR_OPTION, "orders");
 }
 
 static kpart_resequencer *resequencer_from(kpart_options *options) {
@@ -293,7 +273,7 @@ int main(void) {
     a_record_is_retried_and_then_dead_lettered();
     a_parked_key_is_read_again();
     the_sink_is_asked_for_a_sequence_number();
-    bad_calls_are_refused_and_stale_ones_ignored();
+    bad_calls_are_refused();
     options_and_settings_are_checked();
     the_resequencer_orders_by_sequence();
     the_resequencer_orders_by_timestamp();

@@ -2,6 +2,7 @@ package kpartconfluent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -128,7 +129,8 @@ func (r *rig) committed() kafka.Offset {
 	check(r.T, err)
 	defer client.Close()
 	stored, err := client.Committed([]kafka.TopicPartition{addressed(nil, 0).TopicPartition}, milliseconds(patience))
-	check(r.T, firstError(stored, err))
+	check(r.T, err)
+	check(r.T, stored[0].Error)
 	return stored[0].Offset
 }
 
@@ -166,6 +168,14 @@ func (r *rig) runWith(extra kafka.ConfigMap, handler Handler, options ConsumerOp
 func (r *running) result() error {
 	receive(r.t, r.ended)
 	return r.err
+}
+
+func (r *running) wantError(code string) {
+	r.t.Helper()
+	var ended *ConsumerError
+	if err := r.result(); !errors.As(err, &ended) || ended.Code != code {
+		r.t.Errorf("got %v; want %s", err, code)
+	}
 }
 
 func (r *running) stop() error {

@@ -34,7 +34,7 @@ func TestKeysStayInOrderThroughRandomFailures(t *testing.T) {
 					return errors.New("once")
 				}
 				return r.note(ctx, record)
-			}, ConsumerOptions{MaxBuffered: 300, ParkHotKeys: park, RetryBackoff: soon})
+			}, ConsumerOptions{MaxBuffered: 300, PauseHotKeys: !park, RetryBackoff: soon})
 			for key, count := range counts {
 				r.expect(key, numbered(key, count)...)
 			}
@@ -160,9 +160,8 @@ func TestAHandlerThatOutlastsTheDrainIsCancelledAndNotCommitted(t *testing.T) {
 	}, ConsumerOptions{DrainTimeout: time.Second, CommitInterval: soon})
 	r.expect("a", "a1", "a2")
 	eventually(t, "the first is committed", func() bool { return r.committed() == 1 })
-	if err := consumer.stop(); err == nil || !strings.Contains(err.Error(), "still ran") {
-		t.Errorf("got %v", err)
-	}
+	consumer.cancel()
+	consumer.wantError("drain_timeout")
 	consumer.statsWhen("the handler has returned", func(stats Stats) bool { return stats.Running == 0 })
 	if got := r.committed(); got != 1 {
 		t.Errorf("committed %v", got)
@@ -183,6 +182,9 @@ func TestALostPartitionCancelsItsHandlersAndComesAgain(t *testing.T) {
 		}
 		return r.note(ctx, record)
 	}, ConsumerOptions{OnEvent: func(client *kafka.Consumer, _ kafka.Event) {
+		if topics, _ := client.Subscription(); len(topics) == 0 {
+			return
+		}
 		select {
 		case <-stall:
 			for !client.AssignmentLost() { // Holds up the loop until the client gives up on it
@@ -217,25 +219,25 @@ func TestStatsNameAStuckKeyAndLeaveNoFieldOut(t *testing.T) {
 	check(t, strict.Decode(&stats))
 }
 
-func TestRunReturnsWhileTheBrokerIsDown(t *testing.T) {
+func TestAStopWhileTheBrokerIsDownSaysThatTheCommitFailed(t *testing.T) {
 	r := newRig(t)
 	r.write("a1")
 	consumer := r.run(r.note, ConsumerOptions{CommitInterval: never, DrainTimeout: 100 * time.Millisecond})
 	r.expect("a", "a1")
 	check(t, r.cluster.SetBrokerDown(1))
 	r.notice("cluster_down")
-	check(t, consumer.stop())
+	consumer.cancel()
+	consumer.wantError("commit_failed")
 }
 
 func TestWhatTheClientRefusesEndsTheRun(t *testing.T) {
 	r := newRig(t)
 	r.write("a1")
-	for want, extra := range map[string]kafka.ConfigMap{
-		"no.such.setting": {"no.such.setting": 1},
-		"cannot be read":  {"auto.offset.reset": "error"},
-	} {
-		if err := r.runWith(extra, r.note, ConsumerOptions{}).result(); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%v: got %v", extra, err)
-		}
-	}
+	r.runWith(kafka.ConfigMap{"no.such.setting": 1}, r.note, ConsumerOptions{}).wantError("client_failed")
+	r.runWith(kafka.ConfigMap{"auto.offset.reset": "error"}, r.note, ConsumerOptions{}).wantError("no_offset")
+}
+
+func TestAPanicInACallbackStopsTheConsumerGracefully(t *testing.T) {
+	options := ConsumerOptions{OnEvent: func(*kafka.Consumer, kafka.Event) { panic("out of cheese") }}
+	newRig(t).runWith(kafka.ConfigMap{"statistics.interval.ms": 50}, ignore, options).wantError("callback_failed")
 }

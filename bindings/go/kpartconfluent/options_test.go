@@ -50,6 +50,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"commit_interval_ms": {CommitInterval: -time.Second},
 		"header_format":      {Order: BySequence{Header: "seq", HeaderFormat: "roman"}},
 		"park":               {ParkHotKeys: true, Order: ByTimestamp{}},
+		"PauseHotKeys":       {ParkHotKeys: true, PauseHotKeys: true},
 		"DeadLetter":         {DeadLetterAfter: 3},
 		"FailOnLate":         {DivertLate: ignore, FailOnLate: true},
 		"needs a Header":     {Order: BySequence{}},
@@ -83,12 +84,11 @@ func TestCoreKnowsEveryOption(t *testing.T) {
 	}
 }
 
-func TestTheUsersConfigIsLeftAloneAndTheRereaderNeverResets(t *testing.T) {
+func TestTheUsersConfigIsLeftAloneAndItsTopicSettingsHold(t *testing.T) {
 	config := grouped(kafka.ConfigMap{"default.topic.config": kafka.ConfigMap{"auto.offset.reset": "earliest"}})
 	consumer, err := NewOrderedConsumer(config, []string{"orders"}, ignore, &ConsumerOptions{ParkHotKeys: true})
 	check(t, err)
-	home, rereader := consumer.configs.clusters[0], consumer.configs.rereader
-	if len(*config) != 3 || home["auto.offset.reset"] != "earliest" || rereader["auto.offset.reset"] != "error" || rereader["default.topic.config"] != nil {
-		t.Errorf("%v became %v and %v", *config, home, rereader)
+	if flat := consumer.configs[0]; len(*config) != 3 || flat["auto.offset.reset"] != "earliest" || flat["default.topic.config"] != nil {
+		t.Errorf("%v became %v", *config, flat)
 	}
 }

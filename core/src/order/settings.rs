@@ -160,7 +160,7 @@ fn fetch_defaults(options: &Options, role: Role, patient: bool) -> Vec<(&'static
         // It counts compressed bytes, and a fetch is unpacked all at once.
         (
             "max.partition.fetch.bytes",
-            (bytes / 256).min(records * 32).clamp(16 << 10, 1 << 20),
+            (bytes / 512).min(records * 32).clamp(16 << 10, 1 << 20),
         ),
         // With a full prefetch queue, librdkafka by default fetches nothing for a second.
         ("fetch.queue.backoff.ms", 10),

@@ -104,9 +104,9 @@ fn fetches_follow_the_buffer_and_the_users_tuning_is_kept() {
             .map(|(_, value)| value)
     };
     let fetch = "max.partition.fetch.bytes";
-    assert_eq!(value(&[], &[], fetch).unwrap(), "262144");
+    assert_eq!(value(&[], &[], fetch).unwrap(), "131072");
     assert_eq!(
-        value(&[("max_buffered_bytes", "8388608")], &[], fetch).unwrap(),
+        value(&[("max_buffered_bytes", "16777216")], &[], fetch).unwrap(),
         "32768"
     );
     assert_eq!(value(&[], &[("fetch.message.max.bytes", "9")], fetch), None);

@@ -6,11 +6,12 @@ import os
 import signal
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import kpart
 import pytest
 from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
-from kpart.confluent import OrderedConsumer
+from kpart.confluent import ConsumerError, OrderedConsumer
 from live.broker import unique
 from live.waiting import DEADLINE_S, wait_until
 
@@ -129,11 +130,48 @@ def test_a_handler_that_exits_ends_the_run_and_its_record_is_unfinished(broker, 
     assert (topic.committed(), dead) == (1, [])
 
 
-def test_a_coroutine_that_would_never_run_is_not_counted_as_done(broker):
+def test_work_that_a_handler_returns_is_waited_for(broker, adapt):
+    topic, seen, pool = Topic(broker, *(("key", str(n)) for n in range(3))), [], ThreadPoolExecutor(1)
+
+    class Row:
+        """Some libraries' results give themselves when they are awaited."""
+
+        def __await__(self):
+            yield from ()
+            return self
+
+    async def save(message):
+        await asyncio.sleep(0.01)
+        seen.append(message.offset())
+        return Row()
+
+    ways = [save, lambda message: pool.submit(save, message), lambda message: pool.submit(seen.append, 2)]
+    topic.run_until_done(3, adapt(lambda message: ways[message.offset()](message)))
+    assert (seen, topic.committed()) == ([0, 1, 2], 3)
+
+
+def test_a_generator_that_would_never_run_is_not_counted_as_done(broker, adapt):
     topic = Topic(broker, ("key", "a"))
-    with pytest.raises(TypeError, match="async def"):
-        topic.consumer(lambda message: asyncio.sleep(0)).run()
+    with pytest.raises(TypeError, match="generator"):
+        topic.consumer(adapt(lambda message: (print(each) for each in message.value()))).run()
     assert topic.committed() <= 0
+
+
+def test_headers_count_against_the_buffer(broker):
+    records = [(str(n), "v", ("padding", "." * (50_000 if n >= 100 else 10))) for n in range(400)]
+    topic, release = Topic(broker, *records), threading.Event()
+    consumer = topic.consumer(lambda _: release.wait(DEADLINE_S), max_buffered_bytes=2_000_000)
+    threading.Thread(target=consumer.run, daemon=True).start()
+    wait_until(lambda: any(each["paused"] for each in consumer.stats()["partitions"]), "a pause")
+    buffered = consumer.stats()["buffered"]
+    consumer.stop()
+    release.set()
+    assert 120 < buffered < 170
+
+
+def test_a_notice_function_that_raises_ends_the_run(broker):
+    with pytest.raises(KeyError, match="handler_failed"):
+        Topic(broker, ("key", "a")).consumer(lambda _: 1 / 0, on_notice=lambda notice: {}[notice.code]).run()
 
 
 def test_a_dead_letter_gets_the_handlers_error_even_after_failing_itself(broker, adapt):
@@ -155,20 +193,22 @@ def test_a_dead_letter_gets_the_handlers_error_even_after_failing_itself(broker,
 def test_an_interrupt_lets_the_running_handler_finish_and_commits_it(broker, adapt):
     topic = Topic(broker, ("key", "a"), ("key", "b"))
 
-    def stopping():
-        return topic.running._scheduler.stopping
+    stopped = threading.Event()
 
     def handle(message):
         os.kill(os.getpid(), signal.SIGINT)
-        wait_until(stopping, "the interrupt")
+        stopped.wait(DEADLINE_S)
 
     async def handle_async(message):
         await asyncio.to_thread(handle, message)
 
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
     try:
+        consumer = topic.consumer(handle if adapt(handle) is handle else handle_async)
+        stop = consumer.stop
+        consumer.stop = lambda: (stop(), stopped.set())
         with pytest.raises(KeyboardInterrupt):
-            topic.consumer(handle if adapt(handle) is handle else handle_async).run()
+            consumer.run()
     finally:
         signal.signal(signal.SIGINT, previous)
     assert topic.committed() == 1
@@ -200,8 +240,10 @@ def test_a_handler_that_outlasts_the_drain_is_reported_and_not_committed(broker)
             topic.running.stop()
             release.wait(DEADLINE_S)
 
-    topic.consumer(handle, drain_timeout_ms=2000, on_notice=notices.append).run()
+    with pytest.raises(ConsumerError) as caught:
+        topic.consumer(handle, drain_timeout_ms=2000, on_notice=notices.append).run()
     release.set()
+    assert caught.value.code == "drain_timeout"
     assert [notice.code for notice in notices] == ["drain_timeout"]
     assert topic.committed() == 1
 
@@ -210,7 +252,7 @@ def test_a_stuck_key_is_named(broker):
     topic, notices, stuck_keys = Topic(broker, ("fine", "1"), ("stuck", "0")), [], []
 
     def on_notice(notice):
-        if notice.key == b"stuck":
+        if (notice.key, notice.code) == (b"stuck", "stuck"):
             notices.append((notice.code, notice.topic, notice.partition, notice.offset))
             stuck_keys.extend(each["key"] for each in topic.running.stats()["stuck_keys"])
             topic.running.stop()
@@ -224,8 +266,9 @@ def test_a_stuck_key_is_named(broker):
 def test_a_missing_topic_is_an_error(broker, protocol):
     topic = Topic(broker)
     topic.name, topic.config["group.protocol"] = unique("missing"), protocol
-    with pytest.raises(KafkaException, match=topic.name):
+    with pytest.raises(KafkaException, match=topic.name) as caught:
         topic.consumer(print).run()
+    assert (caught.value.code, isinstance(caught.value, kpart.KpartError)) == ("unknown_topic", True)
 
 
 def test_a_pattern_subscribes(broker):

@@ -54,7 +54,8 @@ export class Reader {
       for (; room > 0 && batch.messages.length > 0; room--) this.accept(batch.cursor, batch.messages.pop()!);
       if (batch.messages.length === 0) this.report(this.#batches.shift()!.last);
     }
-    this.#fetch();
+    // With nothing left, the scheduler's next request comes first, or it would wait for this fetch.
+    if (this.#batches.length > 0) this.#fetch();
   }
 
   /** Starts a fetch from each leader that has none under way, unless enough is waiting. */
@@ -110,7 +111,7 @@ export class Reader {
       maxWaitTime: Number(tuning["fetch.wait.max.ms"]),
       minBytes,
       // kafkajs unpacks a whole response at once, into objects several times its size.
-      maxBytes: maxBytes ?? perPartition * 4,
+      maxBytes: maxBytes ?? perPartition * 16,
       isolationLevel: readUncommitted ? 0 : 1,
     };
   }

@@ -18,7 +18,9 @@ export function describe(error: unknown): string {
 export function sizeOf({ key, value, headers }: KafkaMessage): number {
   let size = (key?.length ?? 0) + (value?.length ?? 0);
   for (const name in headers) {
-    for (const part of [headers[name]].flat()) size += name.length + (part?.length ?? 0);
+    const parts = headers[name];
+    if (!Array.isArray(parts)) size += name.length + (parts?.length ?? 0);
+    else for (const part of parts) size += name.length + (part?.length ?? 0);
   }
   return size;
 }
@@ -78,7 +80,10 @@ export class Workers {
     const { order } = this.options;
     if (!order) return -1;
     const { topic, partition, message } = fetched;
-    if (order.header) return [message.headers?.[order.header]].flat().at(-1);
+    if (order.header) {
+      const parts = message.headers?.[order.header];
+      return Array.isArray(parts) ? parts.at(-1) : parts;
+    }
     if (order.by === "timestamp") return Number(message.timestamp);
     try {
       return order.number!(fetched);

@@ -1,5 +1,8 @@
 //! Reads a poll's worth of confluent-kafka messages, before the scheduler is locked.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use kpart::order::{HeaderFormat, value_digest};
 use pyo3::exceptions::PyUnicodeDecodeError;
 use pyo3::intern;
@@ -10,11 +13,31 @@ use pyo3::types::{PyBytes, PyList, PyString};
 const END_OF_PARTITION: i32 = -191;
 const UNKNOWN: i64 = -1;
 
+/// Headers of this many bytes could matter to the buffer.
+const LARGE_HEADERS: usize = 1024;
+/// After such a record, this many are all measured.
+const VIGILANCE: usize = 100_000;
+
 /// What the options need of each record.
 pub struct Needs {
     /// The header that holds the order, if one does.
     pub header: Option<(String, HeaderFormat)>,
     pub digests: bool,
+    /// How many more records' headers must be measured.
+    pub vigilance: AtomicUsize,
+}
+
+impl Needs {
+    /// Building a record's headers costs confluent-kafka a third of all that a record costs. So while they
+    /// are small, one record in 16 is measured, chosen by a hash, and the rest count as the last one did.
+    fn wants_headers_of(&self, offset: i64) -> bool {
+        let counted_down = self
+            .vigilance
+            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
+        counted_down.is_ok()
+            || self.header.is_some()
+            || (offset as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60 == 0
+    }
 }
 
 pub struct Batch<'py> {
@@ -54,6 +77,7 @@ impl<'py> Batch<'py> {
     ) -> PyResult<Self> {
         let py = events.py();
         let mut runs: Vec<Run> = Vec::new();
+        let mut headers = None;
         for event in events.iter().skip(start) {
             let error = event.call_method0(intern!(py, "error"))?;
             let is_record = error.is_none();
@@ -63,11 +87,16 @@ impl<'py> Batch<'py> {
             let name: Bound<PyString> = event.call_method0(intern!(py, "topic"))?.cast_into()?;
             let topic = name.to_str()?;
             let partition = event.call_method0(intern!(py, "partition"))?.extract()?;
+            let offset = event.call_method0(intern!(py, "offset"))?.extract()?;
+            if is_record && (headers.is_none() || needs.wants_headers_of(offset)) {
+                headers = Some(read_headers(&event, needs)?);
+            }
+            let record = headers
+                .filter(|_| is_record)
+                .map(|headers| Record::read(event, headers, needs, number));
             let event = Event {
-                offset: event.call_method0(intern!(py, "offset"))?.extract()?,
-                record: is_record
-                    .then(|| Record::read(event, needs, number))
-                    .transpose()?,
+                offset,
+                record: record.transpose()?,
             };
             match runs.last_mut() {
                 Some(run) if run.partition == partition && run.topic == topic => {
@@ -91,6 +120,7 @@ impl<'py> Batch<'py> {
 impl<'py> Record<'py> {
     fn read(
         message: Bound<'py, PyAny>,
+        (header_bytes, in_header): (usize, i64),
         needs: &Needs,
         number: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
@@ -103,7 +133,6 @@ impl<'py> Record<'py> {
         let epoch: Option<i32> = message
             .call_method0(intern!(py, "leader_epoch"))?
             .extract()?;
-        let (header_bytes, in_header) = read_headers(&message, needs)?;
         let value = needs
             .digests
             .then(|| bytes(intern!(py, "value")))
@@ -143,6 +172,9 @@ fn read_headers(message: &Bound<'_, PyAny>, needs: &Needs) -> PyResult<(usize, i
         if let Some((_, format)) = needs.header.as_ref().filter(|(wanted, _)| wanted == name) {
             order = value.map_or(UNKNOWN, |value| format.parse(value));
         }
+    }
+    if bytes >= LARGE_HEADERS {
+        needs.vigilance.store(VIGILANCE, Relaxed);
     }
     Ok((bytes, order))
 }

@@ -90,6 +90,7 @@ impl Scheduler {
             needs: Needs {
                 header: Some(header).filter(|(name, _)| !name.is_empty()),
                 digests: parsed.needs_digests(),
+                vigilance: 0.into(),
             },
             workers: parsed.workers(),
             state: State::new(order::Scheduler::new(parsed, &topics, configs).map_err(refused)?)

@@ -1,11 +1,12 @@
 //! What the lock guards. Python objects that are done with are handed back, to be dropped outside it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use kpart::order::{Client, Event, JobKind, Outcome, Record, Request, Scheduler};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use rustc_hash::FxHashMap;
 
 use super::events::{self, Batch};
 
@@ -14,7 +15,7 @@ pub struct State {
     pub wake: Option<Py<PyAny>>,
     /// A worker is on its way. Waking one at a time spares the GIL a crowd when handlers are quick.
     pub waking: bool,
-    payloads: HashMap<u64, Payload>,
+    payloads: FxHashMap<u64, Payload>,
     /// The addresses of the late messages that are being handled.
     late: HashSet<usize>,
 }
@@ -59,7 +60,7 @@ impl State {
             core,
             wake: None,
             waking: false,
-            payloads: HashMap::new(),
+            payloads: FxHashMap::default(),
             late: HashSet::new(),
         }
     }

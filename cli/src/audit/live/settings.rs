@@ -12,10 +12,11 @@ use crate::input::source;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const BROKERS: &str = "bootstrap.servers";
 
-/// Small fetches keep librdkafka within its share of `--max-memory`.
-const DEFAULTS: [(&str, &str); 6] = [
+/// A fetch is unpacked all at once, and gzip can shrink records a thousandfold.
+const FETCHES_IN_MEMORY: usize = 1024;
+/// A short queue keeps librdkafka within its share of `--max-memory`.
+const DEFAULTS: [(&str, &str); 5] = [
     ("client.id", "kpart-audit"),
-    ("fetch.max.bytes", "1048576"),
     ("fetch.queue.backoff.ms", "5"),
     ("fetch.wait.max.ms", "100"),
     ("queued.max.messages.kbytes", "4096"),
@@ -65,10 +66,16 @@ impl Settings {
         let has_brokers = config.get(BROKERS).is_some_and(|list| !list.is_empty());
         ensure!(has_brokers, "give the brokers with -b, or as {BROKERS}");
         for (name, value) in DEFAULTS {
-            // librdkafka refuses a fetch that is smaller than a message.
-            let conflicts = name == "fetch.max.bytes" && config.get("message.max.bytes").is_some();
-            if config.get(name).is_none() && !conflicts {
+            if config.get(name).is_none() {
                 config.set(name, value);
+            }
+        }
+        // librdkafka refuses a fetch that is smaller than a message. A broker sends a larger batch anyway.
+        let limits = ["fetch.max.bytes", "message.max.bytes"];
+        if limits.iter().all(|name| config.get(name).is_none()) {
+            let bytes = (args.max_memory / FETCHES_IN_MEMORY).min(1 << 20);
+            for name in limits {
+                config.set(name, bytes.to_string());
             }
         }
         for (name, value) in FORCED {

@@ -72,7 +72,10 @@ fn version_2_is_pinned() {
             one_log(),
             "kpart2:DGYQpBEB6QesAgAAAAAelk4fZAAAAABkONOUwo-m6Xw",
         ),
-        (several, "kpart2:DGYQpBECBvv_____HwMABAADpAICA-cHAQIDBAiV0JX_vDHerb7vAAAAAIHQlf-8MSVQhv4"),
+        (
+            several,
+            "kpart2:DGYQpBECBvv_____HwMABAADpAICA-cHAQIDBAiV0JX_vDHerb7vAAAAAIHQlf-8MSVQhv4",
+        ),
     ] {
         let (base, clusters) = (checkpoint.spans[0].base, checkpoint.spans.len());
         assert_eq!(checkpoint.encode(&scope(), 12), text);

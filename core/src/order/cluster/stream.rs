@@ -12,7 +12,7 @@ const RETRY_MS: i64 = 500;
 const RECURS_MS: i64 = 15_000;
 /// A partition counts as unavailable when questions about it have failed for this long.
 const UNANSWERED_MS: i64 = 2000;
-/// No topic is deleted, made again and refilled faster than this.
+/// A client that has seen its topic go takes longer than this to fetch from it again.
 const REMAKE_MS: i64 = 400;
 
 /// How a stream finds its first offset.
@@ -81,6 +81,8 @@ pub struct Stream {
     /// When it last delivered anything, or began to be read.
     pub heard_at: i64,
     checked_at: i64,
+    /// The process stood still while this stream was at its end, so its next record is checked.
+    stood_still: bool,
     /// When a read last brought nothing, although there were records.
     silent_at: Option<i64>,
     leader: Option<i32>,
@@ -111,6 +113,7 @@ impl Stream {
             at_end: false,
             heard_at: 0,
             checked_at: 0,
+            stood_still: false,
             silent_at: None,
             leader: None,
         }
@@ -177,6 +180,15 @@ impl Stream {
     /// Whether its log is known to hold what was read from it.
     pub fn is_sound(&self) -> bool {
         self.located && self.continuity.is_trusted()
+    }
+
+    /// The process was not run for a while, and may have missed anything. A stream with a backlog has fetched
+    /// ahead, which a check throws away, so it gets one only after a `long` while.
+    pub fn stand_still(&mut self, long: bool) {
+        self.stood_still |= self.at_end;
+        if long {
+            self.doubt();
+        }
     }
 
     /// A new leader may have another log.
@@ -338,7 +350,8 @@ impl Stream {
 
     /// Judges the next record that the reader delivers.
     pub fn judge(&mut self, record: &Record<'_>, key_hash: u64, now: i64) -> Verdict {
-        let suspect = !self.id_confirmed && self.follows_a_lull(record, now);
+        let suspect = std::mem::take(&mut self.stood_still)
+            || (!self.id_confirmed && self.follows_a_lull(record, now));
         (self.heard_at, self.at_end) = (now, false);
         let offsets = (self.log_start, self.position);
         let verdict = self.continuity.judge(record, key_hash, offsets, suspect);

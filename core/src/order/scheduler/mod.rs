@@ -23,7 +23,8 @@ use super::{
 /// How long a client waits before it asks again: when nothing is expected, and when something is.
 const IDLE_MS: i64 = 50;
 const BUSY_MS: i64 = 3;
-/// A process that was not run for this long may have missed anything.
+/// No client waits longer than the first, so a longer gap between two calls means that the process stood still.
+const STALL_MS: i64 = IDLE_MS;
 const FROZEN_MS: i64 = 2000;
 const SWEEP_MS: i64 = 1000;
 
@@ -300,9 +301,13 @@ impl Scheduler {
     fn set_time(&mut self, now: i64) {
         let context = &mut self.shared.context;
         if now > context.now {
-            if now - context.now > FROZEN_MS {
-                self.partitions.doubt(None);
-                (self.clusters.iter_mut()).for_each(|cluster| cluster.topics.hurry(0));
+            let gap = now - context.now;
+            if gap > STALL_MS {
+                let streams = self
+                    .partitions
+                    .all_active()
+                    .flat_map(|partition| &mut partition.streams);
+                streams.for_each(|stream| stream.stand_still(gap > FROZEN_MS));
             }
             context.now = later(context.now, now);
         }

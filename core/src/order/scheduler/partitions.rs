@@ -112,17 +112,6 @@ impl Partitions {
         }
     }
 
-    /// Checks the logs again, of one cluster or of all.
-    pub fn doubt(&mut self, cluster: Option<usize>) {
-        let streams = self
-            .all_active()
-            .flat_map(|partition| &mut partition.streams);
-        for stream in streams.filter(|stream| cluster.is_none_or(|one| one == stream.place.cluster))
-        {
-            stream.doubt();
-        }
-    }
-
     /// A reader is made anew, and has no partitions.
     pub fn forget_reading(&mut self, client: Client) {
         for partition in &mut self.list {
