@@ -92,6 +92,12 @@
 // A lookup's answer: `number` is next, or is -1 if the sink has none.
 #define KPART_OUTCOME_NEXT 4
 
+// The job's payload can be dropped.
+#define KPART_COMPLETED_RELEASE 1
+
+// A "handler_failed" notice will tell of the job. Those come in the same order.
+#define KPART_COMPLETED_TOLD 2
+
 // The group gave this member `partitions`.
 #define KPART_EVENT_ASSIGNED 0
 
@@ -287,8 +293,6 @@ typedef struct kpart_notice {
   int64_t offset;
   const uint8_t *key;
   size_t key_len;
-  // The id of the record whose handler failed, or 0.
-  uint64_t record;
 } kpart_notice;
 
 // Something for a client to do. Fields that its kind does not mention are zero.
@@ -539,7 +543,7 @@ int32_t kpart_scheduler_take(struct kpart_scheduler *scheduler,
                              struct kpart_job *jobs,
                              size_t capacity);
 
-// Reports a job's KPART_OUTCOME_, exactly once. Returns 1 to drop the payload and 0 to keep it. An id that is
+// Reports a job's KPART_OUTCOME_, exactly once. Returns the sum of its KPART_COMPLETED_ flags. An id that is
 // not running is refused. `cause` may be NULL.
 int32_t kpart_scheduler_complete(struct kpart_scheduler *scheduler,
                                  uint64_t id,

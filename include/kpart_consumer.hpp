@@ -3,7 +3,6 @@
 #ifndef KPART_CONSUMER_HPP
 #define KPART_CONSUMER_HPP
 
-#include <future>
 #include <iostream>
 
 #include "kpart_consumer_client.hpp"
@@ -23,22 +22,25 @@ public:
         if (ran_.exchange(true)) {
             throw Error(KPART_ERROR_ARGUMENT, "an OrderedConsumer runs once: make another");
         }
+        std::vector<std::pair<std::future<void>, std::thread>> threads;
+        const auto start = [&](auto work) {
+            std::packaged_task<void()> task(work);
+            std::future<void> ended = task.get_future();
+            threads.emplace_back(std::move(ended), std::move(task));
+        };
         // A thread that is stuck in a handler or a request may outlast this call, so each shares the core.
         for (size_t worker = 0; worker < core_->workers; worker++) {
-            std::thread([core = core_] { core->work(); }).detach();
+            start([core = core_] { core->work(); });
         }
-        std::vector<std::future<void>> closed;
         for (const kpart_client id : core_->clients()) {
-            std::packaged_task<void()> loop([core = core_, id] { detail::Client(core, id).run(); });
-            closed.push_back(loop.get_future());
-            std::thread(std::move(loop)).detach();
+            start([core = core_, id] { detail::Client(core, id).run(); });
         }
         const kpart_request stopped = serve();
         core_->dismiss_workers();
         const auto deadline =
             std::chrono::steady_clock::now() + std::chrono::milliseconds(stopped.timeout_ms);
-        for (const std::future<void> &client : closed) {
-            client.wait_until(deadline);
+        for (auto &[ended, thread] : threads) {
+            ended.wait_until(deadline) == std::future_status::ready ? thread.join() : thread.detach();
         }
         if (stopped.error_code) {
             throw ConsumerError(stopped.error_code, stopped.error_text);

@@ -4,6 +4,8 @@
 #define KPART_CONSUMER_CLIENT_HPP
 
 #include <algorithm>
+#include <future>
+#include <list>
 
 #include "kpart_consumer_core.hpp"
 
@@ -168,9 +170,11 @@ private:
     // A probe's requests run side by side.
     template <typename Question>
     void beside(Question question) {
-        std::thread([question = std::move(question), core = core_, id = id_, client = client_] {
-            question(*core, id, client.get());
-        }).detach();
+        questions_.remove_if([](const std::future<void> &answer) {
+            return answer.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+        });
+        questions_.push_back(
+            std::async(std::launch::async, std::move(question), std::ref(*core_), id_, client_.get()));
     }
 
     // Only a callback is told of each partition's error.
@@ -192,13 +196,16 @@ private:
     }
 
     void connect(const kpart_request &request) {
+        const bool is_first = !client_;
         disconnect();
         Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
         Settings settings = core_->configs[id_.cluster];
         std::for_each_n(request.settings, request.setting_count, [&](const kpart_setting &each) {
             // Before 2.2 a full queue stops fetching for a second, so a short one would starve the workers.
+            // A reader that is made again needs it all the same, since its records are large.
             const std::string name = each.name;
-            const bool is_short_queue = id_.role == KPART_ROLE_READER && name.rfind("queued.", 0) == 0;
+            const bool is_short_queue =
+                is_first && id_.role == KPART_ROLE_READER && name.rfind("queued.", 0) == 0;
             if (rd_kafka_version() >= 0x020200ff || (name != "fetch.queue.backoff.ms" && !is_short_queue)) {
                 settings[name] = each.value;
             }
@@ -229,6 +236,7 @@ private:
     }
 
     void disconnect() {
+        questions_.clear();
         if (client_) {
             rd_kafka_consumer_close(client_.get());
             client_.reset();
@@ -300,6 +308,7 @@ private:
     const std::shared_ptr<Core> core_;
     const kpart_client id_;
     std::shared_ptr<rd_kafka_t> client_;
+    std::list<std::future<void>> questions_;
 };
 
 }  // namespace kpart::detail

@@ -149,8 +149,9 @@ public:
             lock.unlock();
             const Outcome outcome = perform(job, *payload);
             lock.lock();
-            if (kpart_scheduler_complete(scheduler_.get(), job.id, outcome.kind, outcome.number,
-                                         outcome.cause.c_str(), now()) == 1) {
+            const int32_t completed = kpart_scheduler_complete(scheduler_.get(), job.id, outcome.kind,
+                                                               outcome.number, outcome.cause.c_str(), now());
+            if (completed > 0 && (completed & KPART_COMPLETED_RELEASE)) {
                 payloads_.erase(job.id);
             }
         }

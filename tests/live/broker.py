@@ -202,6 +202,11 @@ class Broker(Cluster):
             "ssl.ca.location": str(self._folder / "certificate.pem"),
         }
 
+    @property
+    def plain_config(self) -> dict[str, str]:
+        """Kafka 4 refuses the SCRAM of librdkafka before 2.6.1, such as Debian's."""
+        return self.secure_config | {"sasl.mechanism": "PLAIN"}
+
     def start(self) -> None:
         log = self._folder / "broker.log"
         with log.open("ab") as output:
@@ -255,7 +260,11 @@ class Broker(Cluster):
         return {
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": store,
-            "listener.name.secure.sasl.enabled.mechanisms": "SCRAM-SHA-512",
+            "listener.name.secure.sasl.enabled.mechanisms": "SCRAM-SHA-512,PLAIN",
+            "listener.name.secure.plain.sasl.jaas.config": (
+                "org.apache.kafka.common.security.plain.PlainLoginModule required "
+                f'user_kpart="{self._password}";'
+            ),
             "listener.name.secure.scram-sha-512.sasl.jaas.config": (
                 "org.apache.kafka.common.security.scram.ScramLoginModule required;"
             ),

@@ -106,7 +106,7 @@ def test_a_missing_topic_is_the_same_error_everywhere(program, broker):
 
 @scenario
 def test_wrong_credentials_are_the_same_error_everywhere(program, secure_broker):
-    wrong = secure_broker.secure_config | {"sasl.password": "wrong"}
+    wrong = secure_broker.plain_config | {"sasl.password": "wrong"}
     with Group(program, [secure_broker], secure_broker.create_topic(1), properties=wrong) as group:
         assert group.ending(group.join()) == "access_denied"
 

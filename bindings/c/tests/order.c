@@ -137,10 +137,10 @@ static void a_record_is_retried_and_then_dead_lettered(void) {
     feed(scheduler, READER, "a", 0, -1, &id);
     CHECK(complete(scheduler, take_one(scheduler, NOW).id, KPART_OUTCOME_RETRY_AFTER) == 0 &&
           kpart_scheduler_ready(scheduler) == 0);
-    CHECK(take_one(scheduler, NOW + 6).attempt == 2 && complete(scheduler, id, KPART_OUTCOME_FAILED) == 0);
+    CHECK(take_one(scheduler, NOW + 6).attempt == 2 &&
+          complete(scheduler, id, KPART_OUTCOME_FAILED) == KPART_COMPLETED_TOLD);
     const kpart_notice notice = skip_to(scheduler, APP, KPART_REQUEST_NOTIFY, NOW).notice;
-    CHECK(strcmp(notice.code, "handler_failed") == 0 && strstr(notice.text, "out of cheese") &&
-          notice.record == id);
+    CHECK(strcmp(notice.code, "handler_failed") == 0 && strstr(notice.text, "out of cheese"));
     CHECK(strcmp(notice.topic, "orders") == 0 && notice.offset == 0 && notice.key_len == 1 &&
           notice.key[0] == 'a');
     CHECK(take_one(scheduler, NOW).kind == KPART_JOB_DEAD_LETTER &&

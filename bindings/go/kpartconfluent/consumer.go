@@ -70,7 +70,7 @@ func NewOrderedConsumer(config *kafka.ConfigMap, topics []string, handler Handle
 }
 
 // Run consumes until ctx is cancelled. It then lets running handlers finish, commits, leaves the group
-// and returns nil. It returns a [*ConsumerError] if it cannot go on, if a handler outlasted DrainTimeout,
+// and returns nil. It returns a [Notice] as its error if it cannot go on, if a handler outlasted DrainTimeout,
 // or if the last commit failed. A consumer runs once.
 func (c *OrderedConsumer) Run(ctx context.Context) error {
 	if c.ran.Swap(true) {

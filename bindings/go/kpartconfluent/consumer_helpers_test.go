@@ -172,7 +172,7 @@ func (r *running) result() error {
 
 func (r *running) wantError(code string) {
 	r.t.Helper()
-	var ended *ConsumerError
+	var ended Notice
 	if err := r.result(); !errors.As(err, &ended) || ended.Code != code {
 		r.t.Errorf("got %v; want %s", err, code)
 	}

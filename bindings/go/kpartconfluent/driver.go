@@ -65,7 +65,7 @@ func (c *OrderedConsumer) run(ctx context.Context) error {
 	if stopped.Error == nil {
 		return nil
 	}
-	failure := &ConsumerError{Code: stopped.Error.Code, Text: stopped.Error.Text}
+	failure := Notice{Code: stopped.Error.Code, Text: stopped.Error.Text, Partition: order.Unknown, Offset: order.Unknown}
 	if cause := d.cause.Load(); cause != nil {
 		failure.Err = *cause
 	}

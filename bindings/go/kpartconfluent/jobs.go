@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"sync/atomic"
 	"time"
 
 	"kpart/internal/order"
@@ -26,12 +25,10 @@ var errGoexit = errors.New("the goroutine exited")
 
 // A delivery is a record's payload.
 type delivery struct {
-	ctx     context.Context
-	message *kafka.Message
-	cluster int
-	// handlerError is for the dead-letter function, and lastError, which may be that function's, for notices.
-	handlerError error
-	lastError    atomic.Pointer[error]
+	ctx          context.Context
+	message      *kafka.Message
+	cluster      int
+	handlerError error // The last, for the dead-letter function
 }
 
 type job = order.Job[*delivery]
@@ -86,13 +83,12 @@ func (d *driver) handle(job job) (outcome order.Outcome, err error) {
 }
 
 func (d *driver) failed(job job, err error) order.Outcome {
-	job.Payload.lastError.Store(&err)
 	handling := job.Kind != order.DeadLetterJob
 	var delay RetryAfter
 	switch {
 	case job.Kind == order.LookupJob:
 		d.cause.CompareAndSwap(nil, &err)
-		return order.Outcome{Kind: order.Failed, Cause: err.Error()}
+		return order.Outcome{Kind: order.Failed, Err: err}
 	case handling:
 		job.Payload.handlerError = err
 	}
@@ -102,7 +98,7 @@ func (d *driver) failed(job job, err error) order.Outcome {
 	case errors.As(err, &delay):
 		return order.Outcome{Kind: order.RetryAfter, Number: time.Duration(delay).Milliseconds()}
 	default:
-		return order.Outcome{Kind: order.Failed, Cause: err.Error()}
+		return order.Outcome{Kind: order.Failed, Err: err}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // A Notice is something that the consumer's operator should know.
 type Notice struct {
-	// Code is stable. It is one of those in docs/ordering.md.
+	// Code is stable. docs/ordering.md lists those of notices and those of errors.
 	Code string
 	// Text is a sentence.
 	Text    string
@@ -19,41 +19,30 @@ type Notice struct {
 	Partition int32
 	Offset    int64
 	Key       []byte
-	// Err is the error of a handler that failed.
+	// Err is the error of the handler, client or other function that failed, if there is one.
 	Err error
 }
 
-// A ConsumerError is why [OrderedConsumer.Run] could not go on, or could not stop cleanly.
-type ConsumerError struct {
-	// Code is stable, and the same in every language. docs/ordering.md lists the codes.
-	Code string
-	Text string
-	// Err is the error of the client or of the user's function, if one was the cause.
-	Err error
-}
+// Error lets a notice be the reason why [OrderedConsumer.Run] stopped.
+func (n Notice) Error() string { return "kpart: " + n.Text }
 
-func (e *ConsumerError) Error() string { return "kpart: " + e.Text }
-
-func (e *ConsumerError) Unwrap() error { return e.Err }
+func (n Notice) Unwrap() error { return n.Err }
 
 func (c *OrderedConsumer) notify(told *order.Notice) {
-	n := Notice{told.Code, told.Text, told.Cluster, told.Topic, order.Unknown, order.Unknown, told.Key, nil}
+	n := Notice{told.Code, told.Text, told.Cluster, told.Topic, order.Unknown, order.Unknown, told.Key, told.Err}
 	if told.Partition != nil {
 		n.Partition = *told.Partition
 	}
 	if told.Offset != nil {
 		n.Offset = *told.Offset
 	}
-	if failed := c.scheduler.Payload(told.Record); failed != nil {
-		n.Err = *failed.lastError.Load()
-	}
 	switch {
 	case c.options.OnNotice != nil:
 		c.options.OnNotice(n)
 	case told.Routine:
-		slog.Info("kpart: "+n.Text, "code", n.Code)
+		slog.Info(n.Error(), "code", n.Code)
 	default:
-		slog.Warn("kpart: "+n.Text, "code", n.Code)
+		slog.Warn(n.Error(), "code", n.Code)
 	}
 }
 

@@ -22,7 +22,7 @@ func TestBySequenceFromABinaryHeader(t *testing.T) {
 	consumer := r.run(r.note, ConsumerOptions{Order: BySequence{Header: "seq", HeaderFormat: HeaderInt64, GapTimeout: never}})
 	r.expect("a", "a1", "a2", "a3")
 	consumer.statsWhen("the duplicate is counted", func(stats Stats) bool { return stats.Order.Duplicates == 1 })
-	eventually(t, "no payload is left", consumer.scheduler.Empty)
+	eventually(t, "no payload is left", func() bool { stats, _ := consumer.Stats(); return stats.Buffered == 0 })
 }
 
 func TestAFuncThatPanicsMakesItsRecordLate(t *testing.T) {

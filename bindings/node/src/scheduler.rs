@@ -2,7 +2,9 @@
 
 use std::time::{Instant, SystemTime};
 
-use kpart::order::{self, Client, ErrorKind, Event, Options, Outcome, Record, Role, value_digest};
+use kpart::order::{
+    self, Client, Completed, ErrorKind, Event, Options, Outcome, Record, Role, value_digest,
+};
 use napi_derive::napi;
 
 use crate::error::{Error, Result, bad_argument};
@@ -45,7 +47,7 @@ impl Scheduler {
         self.started_ms + self.started.elapsed().as_millis() as i64
     }
 
-    fn complete(&mut self, id: i64, outcome: Outcome<'_>) -> Result<bool> {
+    fn complete(&mut self, id: i64, outcome: Outcome<'_>) -> Result<Completed> {
         self.core
             .complete(id as u64, outcome, self.now())
             .map_err(refused)
@@ -99,11 +101,9 @@ impl Scheduler {
     }
 
     /// `order` is a number, or the bytes of the header that holds one. Anything else is unreadable.
+    /// The fields come apart, since an object for each record costs far more.
     #[napi(catch_unwind)]
-    #[expect(
-        clippy::too_many_arguments,
-        reason = "an object for each record costs far more"
-    )]
+    #[allow(clippy::too_many_arguments)]
     pub fn push(
         &mut self,
         client: u32,
@@ -152,17 +152,19 @@ impl Scheduler {
 
     #[napi(catch_unwind)]
     pub fn finish(&mut self, id: i64) -> Result<bool> {
-        self.complete(id, Outcome::Done)
+        Ok(self.complete(id, Outcome::Done)?.release)
     }
 
+    /// Whether to drop the payload, and whether a notice will tell of the failure.
     #[napi(catch_unwind)]
-    pub fn fail(&mut self, id: i64, cause: String) -> Result<bool> {
-        self.complete(id, Outcome::Failed(&cause))
+    pub fn fail(&mut self, id: i64, cause: String) -> Result<Vec<bool>> {
+        let Completed { release, told } = self.complete(id, Outcome::Failed(&cause))?;
+        Ok(vec![release, told])
     }
 
     #[napi(catch_unwind)]
     pub fn answer(&mut self, id: i64, next: i64) -> Result<bool> {
-        self.complete(id, Outcome::Next(next))
+        Ok(self.complete(id, Outcome::Next(next))?.release)
     }
 
     #[napi(catch_unwind)]

@@ -31,7 +31,6 @@ test("a bad option names the cause", () => {
   refused(() => create({ workers: "4" }), /workers must be of type number/);
   refused(() => create({ threads: 4 }), /threads/);
   refused(() => create({ deadLetterAfter: 3 }), /give both or neither/);
-  refused(() => create({ drainTimeoutMs: 60_000 }), /below rebalanceTimeout/);
   refused(() => create({ order: { by: "sequence" } }), /either header or number/);
   refused(() => create({ order: { by: "timestamp" }, hotKeys: "park" }), /no resequencing/);
 });

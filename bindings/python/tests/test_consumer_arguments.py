@@ -111,8 +111,9 @@ def test_without_a_broker_it_says_so_and_stops_and_its_threads_end(handler):
     before, notices, errors = set(threading.enumerate()), [], []
 
     def on_notice(notice):
-        notices.append((notice.code, notice.cluster, notice.topic))
-        consumer.stop()
+        if notice.code != "client_error":
+            notices.append((notice.code, notice.cluster, notice.topic))
+            consumer.stop()
 
     consumer = new_consumer(CONFIG | {"error_cb": errors.append}, handler=handler, on_notice=on_notice)
     consumer.run()
@@ -126,6 +127,15 @@ def test_without_a_broker_it_says_so_and_stops_and_its_threads_end(handler):
 def test_a_setting_that_the_client_refuses_is_raised():
     with pytest.raises(KafkaException, match=r"no\.such\.setting"):
         new_consumer(CONFIG | {"no.such.setting": 1}).run()
+
+
+def test_what_an_error_callback_raises_ends_the_run():
+    def on_error(error):
+        raise KafkaException(error)
+
+    with pytest.raises(KafkaException) as caught:
+        new_consumer(CONFIG | {"error_cb": on_error}).run()
+    assert caught.value.args[0].code() < 0
 
 
 def test_run_points_to_run_async_inside_a_loop():

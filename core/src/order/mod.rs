@@ -18,8 +18,8 @@ pub use error::{Error, ErrorKind};
 pub use notice::{Notice, NoticeKind};
 pub use options::{HeaderFormat, Options};
 pub use protocol::{
-    Client, ClientError, Edge, Event, Job, JobKind, Outcome, PartitionOffset, Poll, Record,
-    Request, Role, value_digest,
+    Client, ClientError, Completed, Edge, Event, Job, JobKind, Outcome, PartitionOffset, Poll,
+    Record, Request, Role, value_digest,
 };
 pub use resequencer::{Arrival, Output, OutputKind, Resequencer};
 pub use scheduler::{Intake, Scheduler};

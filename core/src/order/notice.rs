@@ -71,8 +71,6 @@ pub struct Notice {
     pub offset: Option<i64>,
     /// The key.
     pub key: Option<Vec<u8>>,
-    /// The id of the record whose handler failed, so that a driver can add the error itself.
-    pub record: Option<u64>,
 }
 
 /// A partition in a cluster, as notices name it.
@@ -96,7 +94,6 @@ impl Notice {
             partition: None,
             offset: None,
             key: None,
-            record: None,
         }
     }
 

@@ -302,3 +302,12 @@ pub enum Outcome<'a> {
     /// A lookup's answer: the key's next sequence number, or -1 if the sink has none.
     Next(i64),
 }
+
+/// What follows from the end of a job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Completed {
+    /// Drop its payload.
+    pub release: bool,
+    /// A `handler_failed` notice will tell of it. Those come in the same order, so a driver can add the error.
+    pub told: bool,
+}

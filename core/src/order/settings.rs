@@ -11,10 +11,28 @@ const PATIENT_FETCH_MS: u64 = 500;
 /// The time that a revoke keeps for its last commit.
 const COMMIT_MARGIN_MS: i64 = 1000;
 
+/// What a cluster's readers have been found to need.
+#[derive(Clone, Copy)]
+pub(super) struct Tuning {
+    /// Fetches wait long.
+    pub patient: bool,
+    /// The records to fetch ahead.
+    pub prefetch: u64,
+}
+
 pub(super) struct Settings {
     given: Config,
     /// Where a group with no offsets starts. `None` makes that an error.
     pub reset: Option<Edge>,
+}
+
+impl Tuning {
+    pub fn new(options: &Options) -> Self {
+        Self {
+            patient: false,
+            prefetch: (options.max_buffered as u64).clamp(100, 10_000_000),
+        }
+    }
 }
 
 /// Why a switch must stay off, if it must.
@@ -95,13 +113,13 @@ impl Settings {
         group_waits - margin.min(group_waits / 2)
     }
 
-    /// Whether the scheduler chooses how long a fetch waits.
-    pub fn leaves_fetch_wait(&self) -> bool {
-        self.get("fetch.wait.max.ms").is_none()
+    /// Whether the user has left a setting to the scheduler.
+    pub fn leaves(&self, name: &str) -> bool {
+        self.get(name).is_none()
     }
 
-    /// The settings to lay over the user's. A `patient` reader's fetches wait long.
-    pub fn overlay(&self, options: &Options, role: Role, patient: bool) -> Config {
+    /// The settings to lay over the user's.
+    pub fn overlay(&self, options: &Options, role: Role, tuning: Tuning) -> Config {
         let mut fixed = vec![
             ("enable.auto.commit", "false"),
             ("enable.auto.offset.store", "false"),
@@ -127,7 +145,7 @@ impl Settings {
                 fixed.push(("auto.offset.reset", "error"));
                 // That event steps over a trailing transaction marker.
                 fixed.push(("enable.partition.eof", "true"));
-                defaults = fetch_defaults(options, role, patient);
+                defaults = fetch_defaults(options, role, tuning);
             }
         }
         defaults.retain(|(name, _)| match *name {
@@ -141,17 +159,14 @@ impl Settings {
     }
 }
 
-fn fetch_defaults(options: &Options, role: Role, patient: bool) -> Vec<(&'static str, u64)> {
+fn fetch_defaults(options: &Options, role: Role, tuning: Tuning) -> Vec<(&'static str, u64)> {
     // The re-reader takes a little at a time, so a deep prefetch would only bring the backlog into memory.
     let part = if role == Role::Rereader { 8 } else { 1 };
     let (records, bytes) = (options.max_buffered as u64, options.max_buffered_bytes);
     let prompt = role == Role::Rereader || options.merges() || records < 1000;
     vec![
         // A quiet partition's record waits behind all that was fetched before it.
-        (
-            "queued.min.messages",
-            (records / part).clamp(100, 10_000_000),
-        ),
+        ("queued.min.messages", tuning.prefetch.div_ceil(part)),
         // librdkafka lowers fetch.max.bytes to this by itself.
         (
             "queued.max.messages.kbytes",
@@ -167,7 +182,7 @@ fn fetch_defaults(options: &Options, role: Role, patient: bool) -> Vec<(&'static
         // A partition that starts or resumes waits for the fetch in flight.
         (
             "fetch.wait.max.ms",
-            match (patient, prompt) {
+            match (tuning.patient, prompt) {
                 (true, _) => PATIENT_FETCH_MS,
                 (false, true) => 10,
                 (false, false) => 100,

@@ -128,7 +128,11 @@ impl Caller {
 
     fn complete_one(&mut self, outcome: Outcome<'_>) {
         if let Some(id) = self.running.pop()
-            && self.scheduler.complete(id, outcome, self.now).unwrap()
+            && self
+                .scheduler
+                .complete(id, outcome, self.now)
+                .unwrap()
+                .release
         {
             assert!(self.payloads.remove(&id));
         }

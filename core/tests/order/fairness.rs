@@ -177,7 +177,7 @@ fn a_thousand_partitions_are_all_served() {
 
 #[test]
 fn large_records_are_held_to_the_bytes() {
-    let mut world = World::new(2, &[]);
+    let mut world = World::new(1, &[]);
     world.handler = stuck_on(|_| true);
     for key in 0..300 {
         let mut record = world.record(0, Some(key));
@@ -187,6 +187,7 @@ fn large_records_are_held_to_the_bytes() {
     world.start();
     world.run(1000);
     assert!((20 << 20..64 << 20).contains(&world.stats().buffered_bytes));
+    assert!(world.member().most_prefetched < 30);
 }
 
 #[test]

@@ -59,7 +59,7 @@ const clusters = settings.clusters.map((properties) => ({
   ...(properties["sasl.username"] && {
     ssl: { ca: readFileSync(properties["ssl.ca.location"]) },
     sasl: {
-      mechanism: "scram-sha-512",
+      mechanism: "plain",
       username: properties["sasl.username"],
       password: properties["sasl.password"],
     },

@@ -102,7 +102,7 @@ def test_headers_count_against_the_buffer(program, broker):
 @scenario
 def test_records_that_compress_very_well_are_fetched_a_few_at_a_time(program, broker):
     padding = {"padding": "." * 900_000}
-    assert growth_mib(program, broker, 1200, {"compression.type": "gzip"}, headers=padding) < 600
+    assert growth_mib(program, broker, 1200, {"compression.type": "gzip"}, headers=padding) < 450
 
 
 class Dropping(socketserver.BaseRequestHandler):
@@ -124,7 +124,7 @@ def pass_on(source, target, steps):
 
 @scenario
 def test_a_connection_that_drops_during_sasl_is_tried_again(program, secure_broker):
-    config = secure_broker.secure_config
+    config = secure_broker.plain_config
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Dropping) as proxy:
         proxy.daemon_threads = True
         proxy.broker = "127.0.0.1", int(config["bootstrap.servers"].split(":")[1])

@@ -29,6 +29,11 @@ pub const KPART_OUTCOME_DEAD_LETTER: i32 = 3;
 /// A lookup's answer: `number` is next, or is -1 if the sink has none.
 pub const KPART_OUTCOME_NEXT: i32 = 4;
 
+/// The job's payload can be dropped.
+pub const KPART_COMPLETED_RELEASE: i32 = 1;
+/// A "handler_failed" notice will tell of the job. Those come in the same order.
+pub const KPART_COMPLETED_TOLD: i32 = 2;
+
 /// What the scheduler needs to know of a record. The payload stays with the caller.
 #[repr(C)]
 pub struct kpart_record {
@@ -148,7 +153,7 @@ pub unsafe extern "C" fn kpart_scheduler_take(
     }
 }
 
-/// Reports a job's KPART_OUTCOME_, exactly once. Returns 1 to drop the payload and 0 to keep it. An id that is
+/// Reports a job's KPART_OUTCOME_, exactly once. Returns the sum of its KPART_COMPLETED_ flags. An id that is
 /// not running is refused. `cause` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kpart_scheduler_complete(
@@ -174,8 +179,11 @@ pub unsafe extern "C" fn kpart_scheduler_complete(
                 KPART_OUTCOME_NEXT => order::Outcome::Next(number),
                 _ => return Err(unknown_constant(outcome, "KPART_OUTCOME_")),
             };
-            let released = scheduler.complete(id, outcome, now);
-            Ok(released.map_err(Failure::argument)?.into())
+            let completed = scheduler
+                .complete(id, outcome, now)
+                .map_err(Failure::argument)?;
+            Ok(i32::from(completed.release) * KPART_COMPLETED_RELEASE
+                + i32::from(completed.told) * KPART_COMPLETED_TOLD)
         })
     }
 }

@@ -51,8 +51,6 @@ pub struct kpart_notice {
     pub offset: i64,
     pub key: *const u8,
     pub key_len: usize,
-    /// The id of the record whose handler failed, or 0.
-    pub record: u64,
 }
 
 /// Something for a client to do. Fields that its kind does not mention are zero.
@@ -125,7 +123,6 @@ impl Kept {
             offset: notice.offset.unwrap_or(-1),
             key,
             key_len,
-            record: notice.record.unwrap_or(0),
         }
     }
 

@@ -60,7 +60,8 @@ type Notice struct {
 	Partition         *int32
 	Offset            *int64
 	Key               []byte
-	Record            uint64
+	// Err is that of a handler which failed.
+	Err error `json:"-"`
 }
 
 // A Record is what the scheduler needs to know of a message, and the payload to keep for it.
@@ -98,7 +99,7 @@ type Outcome struct {
 	Kind OutcomeKind
 	// Number is the milliseconds of RetryAfter, or the answer of Next.
 	Number int64
-	Cause  string
+	Err    error
 }
 
 // An OutcomeKind is one of the constants below.

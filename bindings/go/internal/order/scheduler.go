@@ -25,6 +25,8 @@ type Scheduler[Payload any] struct {
 	raw      *C.kpart_scheduler
 	err      error
 	payloads map[C.uint64_t]Payload
+	// told has the errors of the handler_failed notices that are on their way.
+	told []error
 
 	// Reused from call to call
 	records []C.kpart_record
@@ -80,7 +82,11 @@ func (s *Scheduler[_]) NextRequest(client Client) (*Request, error) {
 	var text *C.char
 	for s.call(func() C.int32_t { return C.kpart_scheduler_next_request_json(s.raw, client.raw(), s.now(), &text) }) == 1 {
 		var request Request
-		if err := json.Unmarshal([]byte(C.GoString(text)), &request); err != nil || request.Kind != "release" {
+		err := json.Unmarshal([]byte(C.GoString(text)), &request)
+		if notice := request.Notice; notice != nil && notice.Code == "handler_failed" {
+			notice.Err, s.told = s.told[0], s.told[1:]
+		}
+		if err != nil || request.Kind != "release" {
 			return &request, err
 		}
 		for _, id := range request.Records {
@@ -141,12 +147,6 @@ func (s *Scheduler[Payload]) pack(records []Record[Payload]) {
 	}
 }
 
-// Payload is that of a record which is still in memory, or the zero value.
-func (s *Scheduler[Payload]) Payload(id uint64) Payload {
-	defer s.enter()()
-	return s.payloads[C.uint64_t(id)]
-}
-
 // Take gives every job that may start now.
 func (s *Scheduler[Payload]) Take() []Job[Payload] {
 	defer s.enter()()
@@ -169,15 +169,19 @@ func (s *Scheduler[Payload]) take(jobs []Job[Payload], now C.int64_t) []Job[Payl
 func (s *Scheduler[Payload]) Complete(job Job[Payload], outcome Outcome, next []Job[Payload]) []Job[Payload] {
 	var cause *C.char
 	if outcome.Kind == Failed {
-		cause = cText(outcome.Cause)
+		cause = cText(outcome.Err.Error())
 	}
 	now := s.now()
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	if s.call(func() C.int32_t {
+	completed := s.call(func() C.int32_t {
 		return C.kpart_scheduler_complete(s.raw, job.id, C.int32_t(outcome.Kind), C.int64_t(outcome.Number), cause, now)
-	}) == 1 {
+	})
+	if completed&C.KPART_COMPLETED_RELEASE != 0 {
 		delete(s.payloads, job.id)
+	}
+	if completed&C.KPART_COMPLETED_TOLD != 0 {
+		s.told = append(s.told, outcome.Err)
 	}
 	return s.take(next, now)
 }

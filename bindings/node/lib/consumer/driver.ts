@@ -72,8 +72,8 @@ export class Driver {
 
   async #runApp(): Promise<Extract<Request, { kind: "stopped" }>> {
     const logger = new Kafka(this.clusters[0]).logger().namespace("kpart");
-    const notify = async ({ routine, record, key, ...fields }: RawNotice) => {
-      const error = record ? this.#workers.lastError(record) : undefined;
+    const notify = async ({ routine, key, ...fields }: RawNotice) => {
+      const error = fields.code === "handler_failed" ? this.#workers.told.shift() : undefined;
       logger[routine ? "info" : "warn"](fields.text, error === undefined ? {} : { error: inspect(error) });
       await this.options.onNotice?.({ ...fields, key: key && Buffer.from(key) });
     };

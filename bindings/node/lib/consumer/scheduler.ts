@@ -68,7 +68,6 @@ export interface RawNotice {
   partition: number | null;
   offset: number | null;
   key: number[] | null;
-  record: number | null;
 }
 
 /** @internal */
@@ -99,7 +98,7 @@ export interface Scheduler {
   ): number | null;
   take(): Job | null;
   finish(id: number): boolean;
-  fail(id: number, cause: string): boolean;
+  fail(id: number, cause: string): [release: boolean, told: boolean];
   answer(id: number, next: number): boolean;
   stats(): string;
 }

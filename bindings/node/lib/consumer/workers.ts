@@ -28,8 +28,10 @@ export function sizeOf({ key, value, headers }: KafkaMessage): number {
 /** @internal */
 export class Workers {
   readonly #payloads = new Map<number, Fetched>();
-  /** The last errors of the handler, and of the dead-letter function. */
-  readonly #errors = new Map<number, unknown[]>();
+  /** The errors of the handler_failed notices that are on their way. */
+  readonly told: unknown[] = [];
+  /** The handler's last errors, for the dead-letter function. */
+  readonly #errors = new Map<number, unknown>();
   #yieldAt = 0;
   #yielding = false;
 
@@ -63,10 +65,6 @@ export class Workers {
   release(id: number): void {
     this.#payloads.delete(id);
     this.#errors.delete(id);
-  }
-
-  lastError(id: number): unknown {
-    return this.#errors.get(id)?.at(-1);
   }
 
   /** Starts the jobs that are ready. The event loop calls this. */
@@ -117,8 +115,10 @@ export class Workers {
       finished = kind === "lookup" ? this.scheduler.answer(id, next) : this.scheduler.finish(id);
     } catch (error) {
       if (kind === "lookup") this.fail(error);
-      else this.#errors.set(id, kind === "deadLetter" ? [this.#errors.get(id)?.[0], error] : [error]);
-      finished = this.scheduler.fail(id, describe(error));
+      else if (kind !== "deadLetter") this.#errors.set(id, error);
+      const [release, told] = this.scheduler.fail(id, describe(error));
+      if (told) this.told.push(error);
+      finished = release;
     }
     if (finished) this.release(id);
     this.#startJobs();
@@ -136,7 +136,7 @@ export class Workers {
         throw badArgument(`lookup must give a whole number or null, not the ${typeof next} ${String(next)}`);
       }
       case "deadLetter":
-        await this.options.deadLetter!(delivery, this.#errors.get(id)?.[0]);
+        await this.options.deadLetter!(delivery, this.#errors.get(id));
         break;
       case "divert":
         await (order.late as Handler)(delivery);

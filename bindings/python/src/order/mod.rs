@@ -153,26 +153,27 @@ impl Scheduler {
     #[pyo3(signature = (id, /))]
     fn finish<'py>(&self, py: Python<'py>, id: u64) -> NextJob<'py> {
         self.next_job(py, |state, now| {
-            state.complete(id, Outcome::Done, None, now)
+            state.complete(py, id, Outcome::Done, None, now)
         })
     }
 
     #[pyo3(signature = (id, error, cause, /))]
     fn fail<'py>(&self, py: Python<'py>, id: u64, error: Py<PyAny>, cause: &str) -> NextJob<'py> {
         self.next_job(py, |state, now| {
-            state.complete(id, Outcome::Failed(cause), Some(error), now)
+            state.complete(py, id, Outcome::Failed(cause), Some(error), now)
         })
     }
 
     #[pyo3(signature = (id, next, /))]
     fn answer<'py>(&self, py: Python<'py>, id: u64, next: i64) -> NextJob<'py> {
         self.next_job(py, |state, now| {
-            state.complete(id, Outcome::Next(next), None, now)
+            state.complete(py, id, Outcome::Next(next), None, now)
         })
     }
 
-    fn last_error(&self, py: Python<'_>, id: u64) -> Option<Py<PyAny>> {
-        self.lock().last_error(py, id)
+    /// The error of the `handler_failed` notice that has just come.
+    fn told_error(&self) -> Option<Py<PyAny>> {
+        self.lock().told.pop_front()
     }
 
     fn is_late(&self, message: &Bound<'_, PyAny>) -> bool {

@@ -1,6 +1,6 @@
 //! What the lock guards. Python objects that are done with are handed back, to be dropped outside it.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use kpart::order::{Client, Event, JobKind, Outcome, Record, Request, Scheduler};
 use pyo3::intern;
@@ -18,13 +18,15 @@ pub struct State {
     payloads: FxHashMap<u64, Payload>,
     /// The addresses of the late messages that are being handled.
     late: HashSet<usize>,
+    /// The errors of the `handler_failed` notices that are on their way.
+    pub told: VecDeque<Py<PyAny>>,
 }
 
 pub struct Payload {
     message: Py<PyAny>,
     kind: JobKind,
-    /// The last errors of the handler, and of the dead-letter function.
-    errors: [Option<Py<PyAny>>; 2],
+    /// The handler's last, for the dead-letter function.
+    error: Option<Py<PyAny>>,
 }
 
 pub struct Job {
@@ -62,6 +64,7 @@ impl State {
             waking: false,
             payloads: FxHashMap::default(),
             late: HashSet::new(),
+            told: VecDeque::new(),
         }
     }
 
@@ -97,7 +100,7 @@ impl State {
                     let payload = Payload {
                         message: read.message.clone().unbind(),
                         kind: JobKind::Handle,
-                        errors: [None, None],
+                        error: None,
                     };
                     self.payloads.insert(id, payload);
                 }
@@ -143,20 +146,27 @@ impl State {
             id: job.id,
             kind: job.kind,
             message: payload.message.clone_ref(py),
-            error: payload.errors[0].as_ref().map(|error| error.clone_ref(py)),
+            error: payload.error.as_ref().map(|error| error.clone_ref(py)),
         })
     }
 
     /// Hands back what is no longer needed: the payload, and an earlier error.
     pub fn complete(
         &mut self,
+        py: Python<'_>,
         id: u64,
         outcome: Outcome<'_>,
         mut error: Option<Py<PyAny>>,
         now: i64,
     ) -> (Option<Payload>, Option<Py<PyAny>>) {
-        let released = self.core.complete(id, outcome, now);
-        let mut removed = (released.expect("a job is completed once"))
+        let completed = self
+            .core
+            .complete(id, outcome, now)
+            .expect("a job is completed once");
+        let told = error.as_ref().filter(|_| completed.told);
+        self.told.extend(told.map(|error| error.clone_ref(py)));
+        let mut removed = completed
+            .release
             .then(|| self.payloads.remove(&id))
             .flatten();
         // A lookup's record may be gone.
@@ -164,15 +174,11 @@ impl State {
             if !self.late.is_empty() {
                 self.late.remove(&payload.message.as_ptr().addr());
             }
-            let whose = usize::from(payload.kind == JobKind::DeadLetter);
-            std::mem::swap(&mut payload.errors[whose], &mut error);
+            if payload.kind != JobKind::DeadLetter {
+                std::mem::swap(&mut payload.error, &mut error);
+            }
         }
         (removed, error)
-    }
-
-    pub fn last_error(&self, py: Python<'_>, id: u64) -> Option<Py<PyAny>> {
-        let last = self.payloads.get(&id)?.errors.iter().flatten().last();
-        last.map(|error| error.clone_ref(py))
     }
 
     pub fn is_late(&self, message: &Py<PyAny>) -> bool {

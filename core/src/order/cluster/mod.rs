@@ -22,7 +22,7 @@ pub(super) use self::stream::{Finding, Origin, Stream};
 pub(super) use self::topics::NoOffset;
 use self::topics::Topics;
 use super::context::Context;
-use super::settings::Settings;
+use super::settings::{Settings, Tuning};
 use super::{Edge, Notice, NoticeKind, Options, PartitionOffset, Request, Role, UNKNOWN};
 
 /// How long a broker gets to answer.
@@ -37,8 +37,7 @@ pub(super) struct Cluster {
     pub commits: Commits,
     /// The clients that have been told to connect.
     connected: BTreeSet<Role>,
-    /// Its readers' fetches wait long.
-    patient: bool,
+    tuning: Tuning,
     /// When each reader last had no room.
     pub rested_at: BTreeMap<Role, i64>,
     /// The `FetchCommits` in flight, and its topic.
@@ -49,7 +48,7 @@ pub(super) struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(number: usize, settings: Settings, topics: &[String]) -> Self {
+    pub fn new(number: usize, settings: Settings, topics: &[String], options: &Options) -> Self {
         Self {
             number,
             settings,
@@ -57,7 +56,7 @@ impl Cluster {
             topics: Topics::new(topics),
             commits: Commits::default(),
             connected: BTreeSet::new(),
-            patient: false,
+            tuning: Tuning::new(options),
             rested_at: BTreeMap::new(),
             fetching: None,
             fetch_at: 0,
@@ -72,16 +71,20 @@ impl Cluster {
     /// Has a client made, unless it is there.
     pub fn connect(&mut self, role: Role, options: &Options) -> Option<Request> {
         self.connected.insert(role).then(|| Request::Connect {
-            settings: self.settings.overlay(options, role, self.patient),
+            settings: self.settings.overlay(options, role, self.tuning),
         })
+    }
+
+    /// The client gets no more requests, unless it is made again.
+    pub fn disconnect(&mut self, role: Role) {
+        self.connected.remove(&role);
     }
 
     /// Has the readers made again with a longer fetch wait, if that can still help.
     pub fn become_patient(&mut self, context: &mut Context) {
-        if !self.patient && self.settings.leaves_fetch_wait() {
-            self.patient = true;
-            self.connected.remove(&Role::Reader);
-            self.connected.remove(&Role::Rereader);
+        if !self.tuning.patient && self.settings.leaves("fetch.wait.max.ms") {
+            self.tuning.patient = true;
+            self.remake_readers();
             let text = format!(
                 "cluster {} has records that its fetches do not bring, as when they are in tiered storage. \
                  Fetches wait longer from now on",
@@ -89,6 +92,21 @@ impl Cluster {
             );
             context.tell(Notice::new(NoticeKind::SlowFetch, self.number, text));
         }
+    }
+
+    /// librdkafka's limit on prefetched bytes leaves out keys and headers. So when records are found to be
+    /// large, the readers are made again with a lower limit on their number.
+    pub fn fit_prefetch(&mut self, record_bytes: u64, options: &Options) {
+        let fitting = (options.max_buffered_bytes / 4 / record_bytes.max(1)).max(16);
+        if self.tuning.prefetch > fitting * 8 && self.settings.leaves("queued.min.messages") {
+            self.tuning.prefetch = fitting;
+            self.remake_readers();
+        }
+    }
+
+    fn remake_readers(&mut self) {
+        self.disconnect(Role::Reader);
+        self.disconnect(Role::Rereader);
     }
 
     /// Asks for the stored offsets that some of `streams` need. It asks about every partition of their

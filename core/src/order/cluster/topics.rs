@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::REQUEST_MS;
 use crate::order::checkpoint::founding_count;
 use crate::order::context::Context;
-use crate::order::{ErrorKind, PartitionOffset, Request};
+use crate::order::{ErrorKind, Notice, NoticeKind, PartitionOffset, Request};
 
 const REFRESH_MS: i64 = 5000;
 /// The interval while something is amiss.
@@ -93,7 +93,10 @@ impl Topic {
 
     /// The broker does not have it. That is fatal for a named topic that it never had.
     pub fn missing(&mut self, name: &str, cluster: usize, context: &mut Context) {
-        self.leaders.clear();
+        if !std::mem::take(&mut self.leaders).is_empty() {
+            let text = format!("topic {name:?} is gone from cluster {cluster}, and is waited for");
+            context.tell(Notice::new(NoticeKind::ClientError, cluster, text));
+        }
         self.is_fresh = false;
         let since = *self.missing_since.get_or_insert(context.now);
         if self.was_found && self.founding.is_some() {

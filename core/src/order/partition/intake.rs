@@ -85,15 +85,11 @@ impl Partition {
     }
 
     /// `reached` for the re-reader.
-    pub fn rescanned(&mut self, offset: i64, at_end: bool) {
-        let stream = &mut self.streams[0];
+    pub fn rescanned(&mut self, offset: i64) {
         if !self.parking.reading.is_on() {
             return;
         }
-        if at_end && offset < stream.position {
-            stream.doubt();
-        }
-        match stream.is_sound() {
+        match self.streams[0].is_sound() {
             true => self.parking.reached(offset),
             false => self.parking.reading.interrupt(),
         }

@@ -16,8 +16,8 @@ use super::partition::{Partition, Phase, Shared};
 use super::settings::{Config, Settings};
 use super::work::{Completion, Jobs, Queues};
 use super::{
-    Client, Error, ErrorKind, Event, Job, NoticeKind, Options, Outcome, Poll, Record, Request,
-    Role, later,
+    Client, Completed, Error, ErrorKind, Event, Job, NoticeKind, Options, Outcome, Poll, Record,
+    Request, Role, later,
 };
 
 /// How long a client waits before it asks again: when nothing is expected, and when something is.
@@ -82,7 +82,12 @@ impl Scheduler {
         options.check_combination()?;
         let mut clusters = Vec::new();
         for (number, config) in configs.into_iter().enumerate() {
-            clusters.push(Cluster::new(number, Settings::new(config)?, topics));
+            clusters.push(Cluster::new(
+                number,
+                Settings::new(config)?,
+                topics,
+                &options,
+            ));
         }
         Ok(Self {
             handover: Handover::new(&options, &clusters[0].settings),
@@ -241,6 +246,7 @@ impl Scheduler {
                 }
             }
             Event::ClientFailed { cause } => {
+                self.clusters[cluster].disconnect(client.role);
                 let text = format!("cluster {cluster}: {}", show_cause(&cause));
                 context.fail(ErrorKind::ClientFailed.because(text));
             }
@@ -274,8 +280,13 @@ impl Scheduler {
         }
     }
 
-    /// Reports how a job ended, exactly once for each. On `true`, drop its payload.
-    pub fn complete(&mut self, id: u64, outcome: Outcome<'_>, now: i64) -> Result<bool, Error> {
+    /// Reports how a job ended, exactly once for each.
+    pub fn complete(
+        &mut self,
+        id: u64,
+        outcome: Outcome<'_>,
+        now: i64,
+    ) -> Result<Completed, Error> {
         self.set_time(now);
         let (shared, partitions) = (&mut self.shared, &mut self.partitions);
         let place = |lane: usize, cluster: usize| &partitions[lane].streams[cluster].place;
@@ -284,18 +295,21 @@ impl Scheduler {
             queues,
             jobs,
         } = shared;
-        match jobs.complete(id, outcome, queues, context, place)? {
-            Completion::Finished { lane, cost } => {
-                partitions.finished(lane, cost);
-                return Ok(true);
-            }
+        let notices = context.for_app.len();
+        let completion = jobs.complete(id, outcome, queues, context, place)?;
+        let completed = Completed {
+            release: matches!(completion, Completion::Finished { .. }),
+            told: matches!(outcome, Outcome::Failed(_)) && context.for_app.len() > notices,
+        };
+        match completion {
+            Completion::Finished { lane, cost } => partitions.finished(lane, cost),
             Completion::Failed { lane, key } if partitions[lane].is_active() => {
                 partitions[lane].parking.failed(key, shared);
             }
             Completion::Answered { lane, key, next } => partitions[lane].expect(&key, next, shared),
             Completion::Failed { .. } | Completion::Nothing => {}
         }
-        Ok(false)
+        Ok(completed)
     }
 
     fn set_time(&mut self, now: i64) {
@@ -316,6 +330,7 @@ impl Scheduler {
     /// Runs the timers.
     fn tick(&mut self) {
         self.partitions.regulate(&mut self.shared);
+        self.fit_prefetch();
         self.advance_handovers();
         let now = self.shared.context.now;
         if now >= self.next_sweep {

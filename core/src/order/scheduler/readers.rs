@@ -52,8 +52,17 @@ impl Scheduler {
             (Some(partition), Role::Reader) => {
                 partition.reached(client.cluster as usize, offset, at_end, &mut self.shared);
             }
-            (Some(partition), Role::Rereader) => partition.rescanned(offset, at_end),
+            (Some(partition), Role::Rereader) => partition.rescanned(offset),
             _ => {}
+        }
+    }
+
+    /// The records' mean size tells something only when they are much of the buffer.
+    pub(super) fn fit_prefetch(&mut self) {
+        let (queues, options) = (&self.shared.queues, &self.shared.context.options);
+        if queues.bytes > options.max_buffered_bytes / 8 {
+            let mean = queues.bytes / queues.entries().len() as u64;
+            (self.clusters.iter_mut()).for_each(|cluster| cluster.fit_prefetch(mean, options));
         }
     }
 

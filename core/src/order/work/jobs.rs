@@ -135,9 +135,13 @@ impl Jobs {
             && attempts.is_power_of_two()
         {
             let news = format!("failed in attempt {attempts}: {}", show_cause(cause));
-            let mut notice = about(entry, queues, place(), NoticeKind::HandlerFailed, &news);
-            notice.record = Some(id);
-            context.tell(notice);
+            context.tell(about(
+                entry,
+                queues,
+                place(),
+                NoticeKind::HandlerFailed,
+                &news,
+            ));
         }
         // An orphan is not retried, since the partition's new owner reads it again.
         if outcome == Outcome::Done || queues.key(key).activity == Activity::Orphaned {

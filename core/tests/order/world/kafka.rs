@@ -152,7 +152,9 @@ impl Cluster {
                 continue;
             };
             match request {
-                Request::ListOffsets { edge, .. } if edge == Edge::Start => each.offset = log.start,
+                Request::ListOffsets {
+                    edge: Edge::Start, ..
+                } => each.offset = log.start,
                 Request::ListOffsets { .. } => each.offset = log.end,
                 Request::FetchCommits { .. } => {
                     *each = log.committed.clone().unwrap_or(each.clone())

@@ -48,7 +48,7 @@ pub struct Member {
     pub is_leaving: bool,
     pub frozen_until: i64,
     pub ended: Option<Result<(), Error>>,
-    pub most_buffered: usize,
+    pub most_prefetched: usize,
 }
 
 fn named(partitions: &[usize]) -> Vec<PartitionOffset> {
@@ -71,7 +71,7 @@ impl Member {
             is_leaving: false,
             frozen_until: 0,
             ended: None,
-            most_buffered: 0,
+            most_prefetched: 0,
         }
     }
 
@@ -97,7 +97,6 @@ impl Member {
         self.loops = loops;
         self.serve(Client::APP, &mut Loop::default(), outside);
         self.work(outside)?;
-        self.most_buffered = self.most_buffered.max(self.payloads.len());
         match self.payloads.len() {
             count if count > outside.max_buffered => {
                 Err(Violation::Memory(format!("{count} payloads")))
@@ -123,6 +122,7 @@ impl Member {
             if !stalls {
                 reader.fetch(cluster, now);
             }
+            self.most_prefetched = self.most_prefetched.max(reader.queue.len());
         }
         let is_blocked = |state: &Loop| client.role == Role::Group && !state.sent.is_empty();
         if now >= state.wake_at && !is_blocked(state) {
@@ -335,7 +335,12 @@ impl Member {
             if outside.has(Flaw::SkipsFailedRecords) {
                 outcome = Outcome::Done;
             }
-            if self.scheduler.complete(job.id, outcome, now).unwrap() {
+            if self
+                .scheduler
+                .complete(job.id, outcome, now)
+                .unwrap()
+                .release
+            {
                 self.payloads.remove(&job.id).expect("it is released once");
             }
         }

@@ -43,7 +43,7 @@ type settings struct {
 }
 
 func main() {
-	var ended *kpartconfluent.ConsumerError
+	var ended kpartconfluent.Notice
 	if err := run(os.Args[1]); errors.As(err, &ended) {
 		fmt.Fprintln(os.Stderr, "error", ended.Code, ended.Text)
 		os.Exit(1)

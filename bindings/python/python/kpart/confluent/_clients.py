@@ -18,12 +18,13 @@ from confluent_kafka import (
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from ._link import Fields, Link, describe
 
 # Only the broker that is named as controller gives a topic's id, and it may be down.
 TOPIC_ID_TIMEOUT_S = 1
+EDGES: dict[str, Callable[[], object]] = {"start": OffsetSpec.earliest, "end": OffsetSpec.latest}
 
 
 def _error(error: KafkaError | None) -> Fields | None:
@@ -68,21 +69,22 @@ class Client:
 
     def run(self) -> None:
         while not self._closed:
+            for request in self._link.requests():
+                self._perform(**request)
+            room, wait = self._link.scheduler.next_poll(self._link.client)
             try:
-                self._turn()
-            except KafkaException as error:
-                self._link.fail(error, "client_failed")
+                if room and self._client is not None:
+                    self._poll(room, wait)
+                elif not self._closed:
+                    time.sleep(wait)
             except BaseException as error:  # One of the user's callbacks raised it.
                 self._link.fail(error)
 
-    def _turn(self) -> None:
-        for request in self._link.requests():
-            getattr(self, request.pop("kind"))(**request)
-        room, wait = self._link.scheduler.next_poll(self._link.client)
-        if room and self._client is not None:
-            self._poll(room, wait)
-        elif not self._closed:
-            time.sleep(wait)
+    def _perform(self, kind: str, **fields: object) -> None:
+        try:
+            getattr(self, kind)(**fields)
+        except BaseException as error:
+            self._link.fail(error, "client_failed")
 
     def _poll(self, room: int, wait: float) -> None:
         message = self._client.poll(wait)
@@ -143,7 +145,7 @@ class Group(Client):
         self._link.report("revoked", partitions=_plain(partitions))
         while self._waits:
             for request in self._link.requests():
-                getattr(self, request.pop("kind"))(**request)
+                self._perform(**request)
                 if not self._waits:
                     return
             time.sleep(self._link.scheduler.next_poll(self._link.client)[1])
@@ -236,7 +238,7 @@ class Probe(Client):
         def ask() -> Fields:
             found = admin.list_topics(topic, timeout_ms / 1000).topics[topic]
             leaders = [partition.leader for _, partition in sorted(found.partitions.items())]
-            fields = {"leaders": leaders, "error": _error(found.error)}
+            fields: Fields = {"leaders": leaders, "error": _error(found.error)}
             with contextlib.suppress(KafkaException):
                 described = admin.describe_topics(
                     TopicCollection([topic]), request_timeout=TOPIC_ID_TIMEOUT_S
@@ -249,7 +251,7 @@ class Probe(Client):
     def list_offsets(
         self, id: int, edge: str, committed_only: bool, partitions: list[Fields], timeout_ms: int
     ) -> None:
-        admin, spec = self._client, OffsetSpec.earliest() if edge == "start" else OffsetSpec.latest()
+        admin, spec = self._client, EDGES[edge]()
         level = IsolationLevel.READ_COMMITTED if committed_only else IsolationLevel.READ_UNCOMMITTED
 
         def ask() -> Fields:

@@ -96,8 +96,8 @@ class Driver:
                 self._notify(**request["notice"])
             time.sleep(self.app.scheduler.next_poll(self.app.client)[1])
 
-    def _notify(self, routine: bool, record: int | None, key: list[int] | None, **fields: Any) -> None:
-        error = self.app.scheduler.last_error(record) if record else None
+    def _notify(self, routine: bool, key: list[int] | None, **fields: Any) -> None:
+        error = self.app.scheduler.told_error() if fields["code"] == "handler_failed" else None
         log.log(logging.INFO if routine else logging.WARNING, "%s", fields["text"], exc_info=error)
         try:
             if self.on_notice is not None:
