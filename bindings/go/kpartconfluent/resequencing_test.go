@@ -32,7 +32,7 @@ func TestAFuncThatPanicsMakesItsRecordLate(t *testing.T) {
 	r.run(r.note, ConsumerOptions{Order: BySequence{Func: fromValue, First: new(int64), GapTimeout: never}})
 	r.expect("a", "a0", "a1")
 	r.expect("b", "b late")
-	if notice := r.notice("order_unreadable"); !strings.Contains(notice.Err.Error(), "out of range") {
+	if notice := r.notice("order_unreadable"); !strings.Contains(notice.Text, "out of range") {
 		t.Errorf("got %#v", notice)
 	}
 }

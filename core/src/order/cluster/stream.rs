@@ -71,7 +71,9 @@ pub struct Stream {
     /// The broker has refused an offset since the last record.
     refused: bool,
     query: Option<Query>,
+    /// When the end was last asked for, and when it last had an answer.
     pub queried_at: i64,
+    pub end_known_at: i64,
     /// Reads that failed in a row.
     failures: u32,
     pub available: bool,
@@ -106,6 +108,7 @@ impl Stream {
             refused: false,
             query: None,
             queried_at: 0,
+            end_known_at: 0,
             failures: 0,
             available: true,
             unanswered_since: None,
@@ -286,6 +289,7 @@ impl Stream {
             (self.log_start, self.log_end) = (offset, self.log_end.max(offset));
             return self.edges_known(frontier, context);
         }
+        self.end_known_at = context.now;
         (self.log_end, self.highest_end) = (offset, self.highest_end.max(offset));
         self.query = query.then_start.then_some(Query {
             edge: Edge::Start,

@@ -60,6 +60,8 @@ pub(super) struct Partition {
     leads: Vec<Lead>,
     /// When the re-reader last delivered, or was not needed.
     pub(super) rescanned_at: i64,
+    /// When a wait was last cut short because other partitions had the room.
+    cut_short_at: i64,
     next_pause_notice: i64,
     warned_of_size: bool,
 }
@@ -88,6 +90,7 @@ impl Partition {
             restored: nothing,
             leads: vec![Lead::None; clusters],
             rescanned_at: 0,
+            cut_short_at: 0,
             next_pause_notice: 0,
             warned_of_size: false,
         }

@@ -39,8 +39,9 @@ pub struct Crowd {
 #[derive(Default)]
 pub struct Pressure {
     pub pace: Pace,
-    /// Since it took its share, until half of that is free again.
+    /// Since it took its share, until half of that is free again and it has not been full for a window.
     pressed_since: Option<i64>,
+    full_at: i64,
     /// Since it has had no room at all.
     blocked_since: Option<i64>,
     paused_since: Option<i64>,
@@ -85,7 +86,8 @@ impl Pressure {
         self.blocked_since = (headroom == 0).then(|| self.blocked_since.unwrap_or(now));
         if is_full(headroom, queued) && budget.has_its_reserve(lane) {
             self.pressed_since.get_or_insert(now);
-        } else if headroom >= queued {
+            self.full_at = now;
+        } else if headroom >= queued && now - self.full_at >= WINDOW_MS {
             (self.pressed_since, self.pace.window) = (None, None);
         }
         self.pressed_since.is_some() && self.pace.judge(queued, now) == Some(true)
@@ -104,7 +106,8 @@ impl Pressure {
             return resumes;
         }
         let in_the_way = crowd.partitions > 1 && self.pressed_since.is_some();
-        let stays_full = (slow || crowd.workers_lag) && is_full(headroom, queued);
+        let stays_full = (slow && now - self.full_at < WINDOW_MS)
+            || (crowd.workers_lag && is_full(headroom, queued));
         if (in_the_way && stays_full) || (headroom == 0 && self.blocked_for(now) >= REST_MS) {
             self.paused_since = Some(now);
         }

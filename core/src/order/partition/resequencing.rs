@@ -8,6 +8,7 @@ use crate::order::{Arrival, ErrorKind, JobKind, NoticeKind, Output, OutputKind, 
 
 /// How long a partition with only held records waits for the others to make room.
 const BLOCKED_MS: i64 = 500;
+const ASK_AGAIN_MS: i64 = 10;
 
 impl Partition {
     pub(super) fn resequence(
@@ -72,12 +73,21 @@ impl Partition {
     /// When held records leave no room to read more, some wait has to be cut short.
     fn make_room(&mut self, shared: &mut Shared) {
         let (lane, budget) = (self.lane, &shared.queues.budget);
-        let blocked_long = self.pressure.blocked_for(shared.context.now) >= BLOCKED_MS;
+        let now = shared.context.now;
+        // If the others made no room last time, they are stuck, and waiting for them again is no use.
+        let blocked_long = self.pressure.blocked_for(now) >= BLOCKED_MS
+            || now - self.cut_short_at < 2 * BLOCKED_MS;
         if budget.headroom(lane) > 0
             || budget.queued(lane) * 16 >= budget.load(lane)
             || !(budget.is_nearly_all_held() || blocked_long)
         {
             return;
+        }
+        if self.streams.len() > 1 && !self.has_more_to_wait_for(now) {
+            return;
+        }
+        if !budget.is_nearly_all_held() {
+            self.cut_short_at = now;
         }
         // With several clusters, the next record from another may end many waits, so give up the least.
         let part = if self.streams.len() > 1 { 16 } else { 8 };
@@ -86,6 +96,22 @@ impl Partition {
         {
             self.collect(0, shared);
         }
+    }
+
+    /// Room helps only a cluster that is waited for and has records. One that has none may be down unnoticed.
+    fn has_more_to_wait_for(&mut self, now: i64) -> bool {
+        let (resequencer, since) = (&self.resequencer, now - self.pressure.blocked_for(now));
+        let mut has_more = false;
+        for (cluster, stream) in self.streams.iter_mut().enumerate() {
+            if resequencer
+                .as_ref()
+                .is_some_and(|stage| !stage.runs_ahead(cluster))
+            {
+                has_more |= stream.end_known_at >= since && stream.log_end > stream.position;
+                stream.ask(false, stream.queried_at + ASK_AGAIN_MS);
+            }
+        }
+        has_more
     }
 
     /// Takes all that the resequencer has to give, so that whatever it has not released is held. Only a
