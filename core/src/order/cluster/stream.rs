@@ -367,11 +367,15 @@ impl Stream {
 
     /// Whether there was time to make the topic again, between the last record and this one.
     fn follows_a_lull(&self, record: &Record<'_>, now: i64) -> bool {
+        let paused = now - self.heard_at >= REMAKE_MS;
         if self.at_end {
-            return now - self.heard_at >= REMAKE_MS;
+            return paused;
         }
+        // The end is reported one fetch after the last record, so a fresh record stands for it.
         let newest = self.continuity.witness.map_or(UNKNOWN, |last| last.newest);
-        (newest.saturating_add(REMAKE_MS).max(self.checked_at)..now).contains(&record.timestamp)
+        let stale_at = newest.saturating_add(REMAKE_MS);
+        (paused && (newest..stale_at).contains(&self.heard_at))
+            || (stale_at.max(self.checked_at)..now).contains(&record.timestamp)
     }
 
     /// Moves past a record that follows.

@@ -19,14 +19,13 @@ impl Partition {
         standing: Standing,
         shared: &mut Shared,
     ) {
-        let entry = shared.queues.entry_mut(id);
-        entry.late = standing == Standing::Late;
-        let cost = entry.cost;
+        let cost = shared.queues.entry(id).cost;
         shared.queues.budget.hold(self.lane, cost);
         let Some(resequencer) = &mut self.resequencer else {
-            self.release(id, false, shared);
+            self.release(id, standing == Standing::Late, shared);
             return self.collect(id, shared);
         };
+        shared.queues.entry_mut(id).late = resequencer.missed_its_turn(record.order, standing);
         let arrival = Arrival {
             id,
             source: cluster as u32,
@@ -141,7 +140,9 @@ impl Partition {
         queues.budget.unhold(self.lane, queues.entry(id).cost);
         queues.enqueue(id);
         let entry = queues.entry_mut(id);
-        entry.late = late;
+        // One that was late before a restart stays so, though it may now have found a place.
+        entry.late |= late;
+        let late = entry.late;
         match context.options.late {
             Late::Divert if late => entry.kind = JobKind::Divert,
             // Nothing more is started, so the record stays unfinished.

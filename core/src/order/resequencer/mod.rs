@@ -318,6 +318,14 @@ impl Resequencer {
         Some(Self { stage, method })
     }
 
+    /// Whether a record is late for what happened before a restart, whatever happens now.
+    pub(super) fn missed_its_turn(&self, order: i64, standing: Standing) -> bool {
+        match &self.method {
+            Method::Timestamp(method) => method.missed_its_turn(order, standing),
+            Method::Sequence(_) => standing == Standing::Late,
+        }
+    }
+
     /// `push` for a source that is known to exist, with the value's digest and what a checkpoint said.
     pub(super) fn accept(
         &mut self,
@@ -337,26 +345,25 @@ impl Resequencer {
             since: stage.now,
         };
         let order = u64::try_from(arrival.order).ok();
-        let placeable = order.filter(|_| standing != Standing::Late);
         match (&mut self.method, arrival.key) {
             (Method::Sequence(_), None) => stage.emit(OutputKind::InOrder, arrival.id),
             (Method::Sequence(method), Some(key)) => {
                 stage.tally.counts.unreadable += u64::from(order.is_none());
                 let stamp = arrival.timestamp.min(stage.now);
                 stage.sources[source].reach = stage.sources[source].reach.max(stamp);
-                let item = Item::new(Held { stamp, ..record }, placeable, digest);
+                let item = Item::new(Held { stamp, ..record }, order, digest);
+                let item = Item {
+                    was_late: standing == Standing::Late,
+                    ..item
+                };
                 method.push(stage, key, item);
             }
-            (Method::Timestamp(method), _) if placeable.is_some() => {
+            (Method::Timestamp(method), _) if order.is_some() => {
                 let stamp = arrival.order;
-                method.push(
-                    stage,
-                    Held { stamp, ..record },
-                    standing == Standing::Pending,
-                );
+                method.push(stage, Held { stamp, ..record }, standing);
             }
             (Method::Timestamp(_), _) => {
-                stage.tally.counts.unreadable += u64::from(order.is_none());
+                stage.tally.counts.unreadable += 1;
                 stage.emit(OutputKind::Late, arrival.id);
             }
         }

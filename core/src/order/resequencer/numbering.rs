@@ -18,6 +18,8 @@ pub(super) struct Item {
     pub number: Option<u64>,
     /// `None` for a tombstone, and never 0.
     pub digest: Option<u32>,
+    /// It was late before a restart, so the sink may have its number and yet not it.
+    pub was_late: bool,
 }
 
 /// What a key's `next` rests on.
@@ -63,6 +65,7 @@ impl Item {
         Self {
             record,
             number,
+            was_late: false,
             digest: digest.map(|digest| ((digest ^ digest >> 32) as u32).max(1)),
         }
     }
@@ -147,8 +150,8 @@ impl Numbering {
         let must_wait = self.basis == Basis::Asked || self.must_stay_behind(stage, &item);
         let number = match item.number {
             _ if must_wait => return self.hold(stage, item, None),
-            Some(number) => number,
-            None => return self.pass_late(stage, &item),
+            Some(number) if !item.was_late || number >= self.next => number,
+            _ => return self.pass_late(stage, &item),
         };
         let adopts = stage.options.unknown_keys == UnknownKeys::Adopt;
         if self.basis == Basis::Guess && adopts && number > self.next {

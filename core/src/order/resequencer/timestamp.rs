@@ -5,10 +5,12 @@ use std::collections::BinaryHeap;
 
 use super::{Held, OutputKind, Stage};
 use crate::order::UNKNOWN;
+use crate::order::checkpoint::Standing;
 
 pub(super) struct ByTimestamp {
-    /// By stamp, and by arrival among equal stamps. Every stamp here is later than `released`.
-    held: BinaryHeap<Reverse<(i64, u64, Held)>>,
+    /// By stamp, and by arrival among equal stamps, each with whether it is late. Every stamp here is later
+    /// than `released`.
+    held: BinaryHeap<Reverse<(i64, u64, Held, bool)>>,
     arrivals: u64,
     released: i64,
     /// What had been released before a restart. Only the records that were waiting then may come below it.
@@ -29,17 +31,21 @@ impl ByTimestamp {
         self.released.max(self.floor)
     }
 
-    pub fn push(&mut self, stage: &mut Stage, record: Held, was_waiting: bool) {
+    /// Whether a record missed its turn before a restart. It still waits for those that are repeated.
+    pub fn missed_its_turn(&self, stamp: i64, standing: Standing) -> bool {
+        standing == Standing::Late || (standing == Standing::New && stamp < self.floor)
+    }
+
+    pub fn push(&mut self, stage: &mut Stage, record: Held, standing: Standing) {
         if record.stamp > stage.now + stage.options.max_future_ms {
             stage.tally.counts.future += 1;
             return stage.emit(OutputKind::Late, record.id);
         }
         measure(stage, &record);
         advance(stage, &record);
-        if record.stamp < self.released || (record.stamp < self.floor && !was_waiting) {
-            stage.emit(OutputKind::Late, record.id);
-        } else if record.stamp == self.released {
-            stage.emit(OutputKind::InOrder, record.id);
+        let late = record.stamp < self.released || self.missed_its_turn(record.stamp, standing);
+        if record.stamp <= self.released {
+            stage.emit(output_kind(late), record.id);
         } else {
             // Silence says nothing about stamps that the clock has not reached.
             let record = Held {
@@ -49,26 +55,35 @@ impl ByTimestamp {
             stage.hold(&record);
             self.arrivals += 1;
             self.held
-                .push(Reverse((record.stamp, self.arrivals, record)));
+                .push(Reverse((record.stamp, self.arrivals, record, late)));
         }
     }
 
     pub fn front(&self) -> Option<Held> {
-        self.held.peek().map(|Reverse((_, _, held))| *held)
+        self.held.peek().map(|Reverse((_, _, held, _))| *held)
     }
 
     /// Releases every record with the lowest stamp, so that one stamp tells released from held.
     pub fn release_front(&mut self, stage: &mut Stage) {
         self.released = self.front().map_or(self.released, |front| front.stamp);
-        while let Some(front) = self.front().filter(|front| front.stamp == self.released) {
+        while let Some(&Reverse((stamp, _, front, late))) = self.held.peek()
+            && stamp == self.released
+        {
             self.held.pop();
             stage.unhold(&front);
-            stage.emit(OutputKind::InOrder, front.id);
+            stage.emit(output_kind(late), front.id);
         }
     }
 
     pub fn held(&self) -> impl Iterator<Item = &Held> {
-        self.held.iter().map(|Reverse((_, _, held))| held)
+        self.held.iter().map(|Reverse((_, _, held, _))| held)
+    }
+}
+
+fn output_kind(late: bool) -> OutputKind {
+    match late {
+        true => OutputKind::Late,
+        false => OutputKind::InOrder,
     }
 }
 

@@ -167,8 +167,12 @@ impl Budget {
     }
 
     fn headroom_below(&self, lane: usize, limit: u64) -> u64 {
-        // Held records leave only when more is read, so they may go past the limit.
-        let usual = limit.saturating_sub(self.queued(lane)).min(self.spare());
+        // Held records leave only when more is read, so they may go past the limit while little is queued.
+        let past_limit = self.own.div_ceil(2).saturating_sub(self.queued(lane));
+        let usual = limit
+            .saturating_sub(self.load(lane))
+            .max(past_limit)
+            .min(self.spare());
         let reserved = self.own.div_ceil(4).saturating_sub(self.load(lane));
         usual.max(reserved.min(self.free()))
     }

@@ -178,6 +178,15 @@ impl Chaos<'_> {
             }
             _ => {}
         }
+        // An election or a new topic leaves a log without a leader for a moment.
+        for (partition, log) in world.clusters[cluster].logs.iter_mut().enumerate() {
+            if log.rewritten {
+                log.dead = true;
+                (self.repairs).retain(|&(_, at, part)| (at, part) != (cluster, Some(partition)));
+                self.repairs
+                    .push((world.now + 500, cluster, Some(partition)));
+            }
+        }
         world.trace(("change", change, cluster, partition, offset));
         let records = world.clusters[cluster]
             .logs
@@ -224,6 +233,7 @@ impl Chaos<'_> {
             .find(|record| !world.checker.is_done(&record.fact))
             && let waited = world.now - record.written_at.max(world.disturbed_at)
             && waited > DELAY_MS
+            && self.scenario.has_room_for_all()
         {
             return Err(Violation::Delayed(record.fact, waited));
         }

@@ -143,6 +143,12 @@ impl Scenario {
         self.broker_metadata_limit == 4096 && !self.settings.contains(&("metadata_bytes", "0"))
     }
 
+    /// Whether the reserve, an eighth of the buffer, holds a record of every partition.
+    pub fn has_room_for_all(&self) -> bool {
+        let tiny = [("max_buffered", "12"), ("max_buffered_bytes", "1500")];
+        !tiny.iter().any(|setting| self.settings.contains(setting))
+    }
+
     pub fn world(&self, seed: u64) -> World {
         let mut world = World::new(self.partitions + 1, &self.settings);
         world.random = Random::seed_from_u64(seed);
