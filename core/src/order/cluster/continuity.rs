@@ -181,13 +181,16 @@ impl Continuity {
         }
     }
 
+    /// Whether the witness is looked for, and lies past this end of the log.
+    pub fn misses_witness(&self, log_end: i64) -> bool {
+        matches!(self.state, State::Checking)
+            && self.witness.is_some_and(|last| log_end <= last.offset)
+    }
+
     /// Judges the end of the log. `same_topic` says that the topic's id is known, and has not changed.
     pub fn judge_end(&mut self, log_start: i64, log_end: i64, same_topic: bool) -> Verdict {
-        let short = self.witness.is_some_and(|last| log_end <= last.offset);
         match self.state {
             State::Trusted | State::Proven => Verdict::Follows,
-            // A new leader may not show all that the old one did, for a moment.
-            State::Checking if short => Verdict::Skip,
             State::Checking => self.step_back(log_start, false),
             State::Searching(search) if !search.anchored => {
                 self.step_back(log_start, search.differs)

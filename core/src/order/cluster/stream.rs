@@ -83,8 +83,8 @@ pub struct Stream {
     /// When it last delivered anything, or began to be read.
     pub heard_at: i64,
     checked_at: i64,
-    /// The process stood still while this stream was at its end, so its next record is checked.
-    stood_still: bool,
+    /// There was time to replace the log while this stream was at its end, so its next record is checked.
+    suspect: bool,
     /// When a read last brought nothing, although there were records.
     silent_at: Option<i64>,
     leader: Option<i32>,
@@ -116,7 +116,7 @@ impl Stream {
             at_end: false,
             heard_at: 0,
             checked_at: 0,
-            stood_still: false,
+            suspect: false,
             silent_at: None,
             leader: None,
         }
@@ -188,7 +188,7 @@ impl Stream {
     /// The process was not run for a while, and may have missed anything. A stream with a backlog has fetched
     /// ahead, which a check throws away, so it gets one only after a `long` while.
     pub fn stand_still(&mut self, long: bool) {
-        self.stood_still |= self.at_end;
+        self.suspect |= self.at_end;
         if long {
             self.doubt();
         }
@@ -354,7 +354,7 @@ impl Stream {
 
     /// Judges the next record that the reader delivers.
     pub fn judge(&mut self, record: &Record<'_>, key_hash: u64, now: i64) -> Verdict {
-        let suspect = std::mem::take(&mut self.stood_still)
+        let suspect = std::mem::take(&mut self.suspect)
             || (!self.id_confirmed && self.follows_a_lull(record, now));
         (self.heard_at, self.at_end) = (now, false);
         let offsets = (self.log_start, self.position);
@@ -367,15 +367,20 @@ impl Stream {
 
     /// Whether there was time to make the topic again, between the last record and this one.
     fn follows_a_lull(&self, record: &Record<'_>, now: i64) -> bool {
-        let paused = now - self.heard_at >= REMAKE_MS;
-        if self.at_end {
-            return paused;
-        }
-        // The end is reported one fetch after the last record, so a fresh record stands for it.
+        let first_after = self.stale_at().max(self.checked_at);
+        self.was_silent_at_end(now)
+            || (!self.at_end && (first_after..now).contains(&record.timestamp))
+    }
+
+    /// The end is reported one fetch after the last record, so a fresh record stands for it.
+    fn was_silent_at_end(&self, now: i64) -> bool {
+        let fresh = self.stale_at() - REMAKE_MS..self.stale_at();
+        now - self.heard_at >= REMAKE_MS && (self.at_end || fresh.contains(&self.heard_at))
+    }
+
+    fn stale_at(&self) -> i64 {
         let newest = self.continuity.witness.map_or(UNKNOWN, |last| last.newest);
-        let stale_at = newest.saturating_add(REMAKE_MS);
-        (paused && (newest..stale_at).contains(&self.heard_at))
-            || (stale_at.max(self.checked_at)..now).contains(&record.timestamp)
+        newest.saturating_add(REMAKE_MS)
     }
 
     /// Moves past a record that follows.
@@ -386,6 +391,16 @@ impl Stream {
 
     /// The reader has delivered everything before `offset`.
     pub fn reached(&mut self, offset: i64, at_end: bool, now: i64) -> Verdict {
+        self.suspect |= !self.id_confirmed && self.was_silent_at_end(now);
+        if offset > self.position && std::mem::take(&mut self.suspect) {
+            self.doubt();
+            return Verdict::ReadAgain;
+        }
+        // A new leader may not show all that the old one did, for a moment, so it is asked for its edges.
+        if at_end && self.continuity.misses_witness(offset) {
+            self.read_failed(true, now);
+            return Verdict::ReadAgain;
+        }
         let verdict = match at_end {
             true => (self.continuity).judge_end(self.log_start, offset, self.id_confirmed),
             false if self.continuity.is_trusted() => Verdict::Follows,
