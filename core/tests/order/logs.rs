@@ -137,6 +137,37 @@ fn a_topic_that_is_made_again_within_a_short_freeze_is_read_from_its_start() {
 }
 
 #[test]
+fn a_new_topic_is_noticed_wherever_its_log_ends() {
+    for flavour in FLAVOURS {
+        // The old log's last record is at offset 2. Markers move the end past it, and bring no record.
+        for (records, markers) in [(1, 0), (2, 0), (2, 3), (4, 0), (6, 0)] {
+            for stops in [false, true] {
+                let mut world = established(1, &[], flavour);
+                world.write(0, 0..3);
+                world.finish(500, 0..1);
+                if stops {
+                    world.stop().unwrap();
+                }
+                // A member that has not noticed yet can store its old offset for the new topic.
+                let committed = world.log(0).committed.clone();
+                world.clusters[0].remake();
+                (world.log(0).dead, world.log(0).committed) = (true, committed);
+                world.write(0, 100..100 + records);
+                world.log(0).end += markers;
+                world.run(500);
+                world.log(0).dead = false;
+                if stops {
+                    world.start();
+                }
+                world.finish(12_000, 0..1);
+                let case = (flavour, records, markers, stops);
+                assert_eq!(world.told("offset_reset").len(), 1, "{case:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_topic_that_is_made_again_during_a_rebalance_is_read_from_its_start() {
     for flavour in FLAVOURS {
         let mut world = established(1, &[], flavour);
