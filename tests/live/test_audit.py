@@ -304,7 +304,8 @@ def test_records_that_compress_very_well_do_not_swamp_the_memory(broker):
     topic = broker.create_topic(1)
     write(broker, topic, KEYS * 3, JAVA | {"compression.type": "gzip"}, b"." * 900_000)
     command = [KPART, "audit", "-b", broker.address, "-t", topic, "--max-memory", "64M", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        assert json.load(process.stdout)["records"] == 900
-        peak_mib = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+    # A child's own peak would start from this process's, so `time` stands between them.
+    done = subprocess.run(["time", "--quiet", "--format=%M", *command], capture_output=True)
+    assert json.loads(done.stdout)["records"] == 900
+    peak_mib = int(done.stderr.split()[-1]) / 1024
     assert peak_mib < 250
