@@ -145,7 +145,7 @@ def go_on_without_a_cluster(brokers, program):
         second = group.producers.pop()
         producers.send(100)
         group.wait_until_handled()
-        assert group.checker.events["down"]
+        group.wait(lambda: group.checker.events["down"], "word that a cluster is down")
         yield  # It starts again.
         group.producers.append(second)
         second.produce(**group.record("from-the-second"), timestamp=CLOCK_LEAD_MS + producers.clock_ms)

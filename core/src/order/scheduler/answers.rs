@@ -37,7 +37,11 @@ impl Scheduler {
         for error in errors.chain(error) {
             fenced |= cluster.health.judge(error, context) == Class::Fatal(ErrorKind::Fenced);
         }
-        if partitions.iter().any(|each| each.error.is_none()) {
+        // librdkafka can answer for a broker that is down with no offset, and no error either.
+        let listed = cluster.listed(id);
+        let from_broker =
+            |each: &PartitionOffset| each.error.is_none() && (!listed || each.offset >= 0);
+        if partitions.iter().any(from_broker) {
             cluster.health.heard(context);
         }
         let by_partition = partitions
@@ -50,7 +54,7 @@ impl Scheduler {
                 text: "the answer does not mention it".to_owned(),
             }),
         };
-        if cluster.listed(id) {
+        if listed {
             self.offsets_listed(number, id, &answer);
         } else if let Some(topic) = cluster.fetched(id) {
             self.commits_fetched(number, id, &topic, &answer);

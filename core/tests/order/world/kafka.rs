@@ -140,6 +140,15 @@ impl Cluster {
         let failure = (self.ignores(&request).then_some(-185)).or(self.refusal);
         let (id, mut partitions) = match &request {
             &Request::Describe { id, .. } => return self.describe(id, failure),
+            // As librdkafka may: no offsets, and no error.
+            Request::ListOffsets { id, partitions, .. } if self.down => {
+                let (id, partitions, error) = (*id, partitions.clone(), None);
+                return Event::Answered {
+                    id,
+                    partitions,
+                    error,
+                };
+            }
             Request::ListOffsets { id, partitions, .. }
             | Request::FetchCommits { id, partitions, .. }
             | Request::Commit { id, partitions } => (*id, partitions.clone()),
