@@ -1,5 +1,6 @@
 """Runs consumer programs as a group, and holds their journal to the checker as it grows."""
 
+import contextlib
 import json
 import re
 import subprocess
@@ -10,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
-from confluent_kafka import ConsumerGroupTopicPartitions
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException
 
 from live.broker import SESSION_TIMEOUT_MS, Cluster, unique
 from live.checker import Checker
@@ -188,9 +189,17 @@ class Group:
         self.wait(lambda: self.committed().items() >= offsets.items(), f"the commit of {offsets}")
 
     def committed(self) -> dict[int, int]:
-        request = [ConsumerGroupTopicPartitions(self.id)]
-        answer = self.clusters[0].admin.list_consumer_group_offsets(request, request_timeout=DEADLINE_S)
-        return {stored.partition: stored.offset for stored in answer[self.id].result().topic_partitions}
+        admin, request = self.clusters[0].admin, [ConsumerGroupTopicPartitions(self.id)]
+
+        def answer() -> ConsumerGroupTopicPartitions | None:
+            with contextlib.suppress(KafkaException):  # The coordinator may still be loading.
+                return admin.list_consumer_group_offsets(request, request_timeout=DEADLINE_S)[
+                    self.id
+                ].result()
+            return None
+
+        found = wait_until(answer, f"the offsets of {self.id}")
+        return {stored.partition: stored.offset for stored in found.topic_partitions}
 
     def _read_journal(self) -> None:
         *lines, self._partial_line = (self._partial_line + self._journal.read()).split("\n")
