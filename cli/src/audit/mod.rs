@@ -159,6 +159,7 @@ impl Args {
         let mut options = Options::default();
         options.partitions = partitions;
         options.since = self.since;
+        options.by_header = self.by_header.clone().map(String::into_bytes);
         options.expect = self.expect.as_ref().map(|expected| expected.rule);
         options.key_memory = self.max_memory - FIXED_MEMORY - reader_memory;
         options

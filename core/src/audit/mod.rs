@@ -36,7 +36,7 @@ mod table;
 
 pub use damage::{HotKey, Site, SplitKey, SplitKeys};
 pub use gate::{Expectation, Outcome};
-pub use record::{Key, Record};
+pub use record::{Header, Key, Record, Value};
 pub use report::{
     Attribution, EmptyKeys, Fix, LabelShares, Period, Report, Shares, Strength, Verdict, Writer,
 };
@@ -58,6 +58,12 @@ pub struct Options {
     pub partitions: Option<PartitionCount>,
     /// Leaves out records before this time, in milliseconds since the epoch.
     pub since: Option<i64>,
+    /// Leaves out records below these offsets, by partition.
+    pub start_offsets: Option<std::collections::BTreeMap<i32, i64>>,
+    /// The header to break the writers down by.
+    pub by_header: Option<Vec<u8>>,
+    /// Whether the topic is known to be compacted.
+    pub compacted: bool,
     /// Checks every keyed record against this rule.
     pub expect: Option<Rule>,
     /// The bytes that keys may take. Past that, a sample of the keys is kept.
@@ -69,6 +75,9 @@ impl Default for Options {
         Self {
             partitions: None,
             since: None,
+            start_offsets: None,
+            by_header: None,
+            compacted: false,
             expect: None,
             key_memory: 200 << 20,
         }
@@ -142,10 +151,15 @@ impl Audit {
             self.totals.too_early += 1;
             return Ok(());
         }
+        let starts = self.options.start_offsets.as_ref();
+        if record.offset < starts.and_then(|it| it.get(&record.partition).copied()) {
+            self.totals.too_early += 1;
+            return Ok(());
+        }
         self.totals.load[slot] += 1;
         match record.key {
             Key::Null => self.totals.null += 1,
-            Key::Lost => self.totals.lost += 1,
+            Key::Lost | Key::Replaced(_) => self.totals.lost += 1,
             Key::Exact(key) | Key::Doubtful(key) => return self.add_keyed(key, record),
         }
         Ok(())
@@ -185,7 +199,8 @@ impl Audit {
 
     fn add_keyed(&mut self, key: &[u8], record: &Record<'_>) -> Result<(), Error> {
         self.totals.empty += u64::from(key.is_empty());
-        self.table.add(key, record, self.labels.id(record.label));
+        let label = (self.options.by_header.as_ref()).and_then(|name| record.header(name));
+        self.table.add(key, record, self.labels.id(label));
         self.sample.add(key, record);
         match &mut self.gate {
             Some(gate) => gate.add(key, table::Placement::of(record)),

@@ -11,8 +11,31 @@ pub enum Key<'a> {
     /// The likeliest reading of an ambiguous dump. It counts where a writer explains it, and as
     /// [`Lost`](Self::Lost) elsewhere.
     Doubtful(&'a [u8]),
+    /// Bytes from a dump that hold U+FFFD. The dump may have put that in place of binary, or the
+    /// topic may hold it.
+    Replaced(&'a [u8]),
     /// The dump did not keep the bytes. The record stays out of the verdict.
     Lost,
+}
+
+/// A record's value, as far as its source shows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value<'a> {
+    /// The source leaves it out, or does not tell a null value from an empty one.
+    Unknown,
+    /// There is none, so the record is a tombstone.
+    Null,
+    /// Its bytes, or its text where the source has decoded it.
+    Bytes(&'a [u8]),
+}
+
+/// One of a record's headers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header<'a> {
+    /// Its name, which need not be UTF-8, and may repeat.
+    pub name: &'a [u8],
+    /// Its value.
+    pub value: Option<&'a [u8]>,
 }
 
 /// One record of a topic.
@@ -27,10 +50,10 @@ pub struct Record<'a> {
     pub offset: Option<i64>,
     /// Milliseconds since the epoch.
     pub timestamp: Option<i64>,
-    /// Whether its value is known to be null.
-    pub tombstone: bool,
-    /// What to break the writers down by, such as a header's value.
-    pub label: Option<&'a [u8]>,
+    /// Its value.
+    pub value: Value<'a>,
+    /// Its headers, in order.
+    pub headers: &'a [Header<'a>],
 }
 
 impl<'a> Record<'a> {
@@ -41,9 +64,14 @@ impl<'a> Record<'a> {
             partition,
             offset: None,
             timestamp: None,
-            tombstone: false,
-            label: None,
+            value: Value::Unknown,
+            headers: &[],
         }
+    }
+
+    /// The value of the last header with this name.
+    pub fn header(&self, name: &[u8]) -> Option<&'a [u8]> {
+        self.headers.iter().rfind(|it| it.name == name)?.value
     }
 
     /// Kafka writes -1 for a missing timestamp, and some clients write 0.

@@ -67,8 +67,8 @@ impl Placement {
             records: 1,
             times: Span::of(record.time()),
             offsets: Span::of(record.offset),
-            ends_in_tombstone: record.tombstone,
-            has_value: !record.tombstone,
+            ends_in_tombstone: record.value == super::Value::Null,
+            has_value: record.value != super::Value::Null,
             doubtful: record.is_doubtful(),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kpart::Scheme::{Crc32, Fnv1a, Murmur2};
-use kpart::audit::{Audit, Key, Record};
+use kpart::audit::{Audit, Header, Key, Record};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -145,7 +145,9 @@ proptest! {
             let mut audit = Audit::new(options(Some(5)));
             for (key, partition, label) in records {
                 let mut record = Record::new(Key::Exact(key), *partition);
-                record.label = Some(std::slice::from_ref(label));
+                let (name, value) = (&b"service"[..], Some(std::slice::from_ref(label)));
+                let headers = [Header { name, value }];
+                record.headers = &headers;
                 audit.add(&record).unwrap();
             }
             audit.finish()

@@ -1,6 +1,6 @@
 //! Made-up topics.
 
-use kpart::audit::{Audit, Key, Options, Record, Report};
+use kpart::audit::{Audit, Header, Key, Options, Record, Report, Value};
 use kpart::{PartitionCount, Scheme};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -40,6 +40,7 @@ pub fn users(ids: std::ops::Range<u32>) -> Vec<Vec<u8>> {
 pub fn options(partitions: Option<i32>) -> Options {
     let mut options = Options::default();
     options.partitions = partitions.map(count);
+    options.by_header = Some(b"service".to_vec());
     options
 }
 
@@ -69,15 +70,17 @@ impl Topic {
 
     pub fn delete(&mut self, key: &[u8], partition: i32) {
         let mut record = Record::new(Key::Exact(key), partition);
-        record.tombstone = true;
+        record.value = Value::Null;
         self.add(record);
     }
 
-    pub fn add(&mut self, mut record: Record<'_>) {
+    pub fn add(&mut self, record: Record<'_>) {
+        let (name, value) = (&b"service"[..], self.label);
+        let (headers, mut record) = ([Header { name, value }], record);
         self.now += 1;
         record.timestamp = Some(self.now);
         record.offset = Some(self.now);
-        record.label = self.label;
+        record.headers = &headers;
         self.audit.add(&record).unwrap();
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result, anyhow, bail};
 use bstr::ByteSlice;
-use kpart::audit::{Audit, Error, Key, Record, Verdict};
+use kpart::audit::{Audit, Error, Header, Key, Record, Value, Verdict};
 
 use super::remarks::{Flaw, Remark, Remarks, better_dump};
 use super::whole_number;
@@ -121,8 +121,13 @@ impl<'a> Intake<'a> {
         let mut record = Record::new(key, partition);
         record.offset = self.offset(entry);
         record.timestamp = self.time(entry);
-        record.tombstone = entry.tombstone;
-        record.label = entry.header;
+        if entry.tombstone {
+            record.value = Value::Null;
+        }
+        let name = self.header().unwrap_or_default().as_bytes();
+        let value = entry.header;
+        let headers = [Header { name, value }];
+        record.headers = &headers;
         self.audit.add(&record).map_err(|error| match error {
             Error::PartitionPastCount(..) => anyhow!("{error}: correct -n"),
             Error::MissingTimestamp => {

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use kpart::audit::{Audit, Key, Record};
+use kpart::audit::{Audit, Header, Key, Record, Value};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::{BorrowedMessage, Message};
 
@@ -159,8 +159,12 @@ fn add(audit: &mut Audit, message: &BorrowedMessage<'_>, header: Option<&CStr>) 
     );
     record.offset = Some(message.offset());
     record.timestamp = message.timestamp().to_millis();
-    record.tombstone = message.payload().is_none();
-    record.label = header.and_then(|name| fetcher::header(message, name));
+    record.value = message.payload().map_or(Value::Null, Value::Bytes);
+    let headers = Vec::from_iter(header.map(|name| Header {
+        name: name.to_bytes(),
+        value: fetcher::header(message, name),
+    }));
+    record.headers = &headers;
     let place = || {
         format!(
             "partition {}, offset {}",
