@@ -1,10 +1,11 @@
 //! The `kpart` command.
 #![deny(unsafe_code)]
 
-mod audit;
 mod commands;
 mod input;
 mod output;
+mod report;
+mod topic;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{clients, compare, moves, partition, spread};
+use commands::{audit, clients, compare, joinable, moves, partition, spread, trace};
 use output::Output;
 
 /// Same key, same partition, same order, in every language.
@@ -32,8 +33,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Say who wrote a topic, which keys are split, and how to fix it
+    /// Say what is wrong with a topic's keys, who wrote them, and how to fix it
     Audit(Box<audit::Args>),
+    /// Show every record of one key, and of its other encodings, in order of time
+    Trace(Box<trace::Args>),
+    /// Say whether two topics join: their counts, schemes and key encodings
+    Joinable(Box<joinable::Args>),
     /// Print the partition of each key
     Partition(partition::Args),
     /// Show where each client puts one key, and who disagrees with Java
@@ -57,14 +62,22 @@ enum Status {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // Its message may quote an argument.
+        Err(error) if error.use_stderr() => {
+            output::tell(error.render().to_string().trim_end());
+            return ExitCode::from(2);
+        }
+        Err(help) => help.exit(),
+    };
     let mut out = Output::stdout(cli.json);
     let status = run(cli.command, &mut out);
     let flushed = out.flush();
     match status.and_then(|status| Ok(flushed.map(|()| status)?)) {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) => {
-            output::tell("error", format_args!("{error:#}"));
+            output::tell(format_args!("error: {error:#}"));
             ExitCode::from(2)
         }
     }
@@ -73,6 +86,8 @@ fn main() -> ExitCode {
 fn run(command: Command, out: &mut Output) -> Result<Status> {
     match command {
         Command::Audit(args) => return audit::run(*args, out),
+        Command::Trace(args) => return trace::run(*args, out),
+        Command::Joinable(args) => return joinable::run(*args, out),
         Command::Partition(args) => partition::run(args, out)?,
         Command::Compare(args) => compare::run(args, out)?,
         Command::Spread(args) => spread::run(args, out)?,
@@ -88,8 +103,16 @@ fn print_completions(shell: clap_complete::Shell, out: &mut Output) -> io::Resul
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "kpart", &mut script);
     if out.wants_json() {
-        let script = String::from_utf8_lossy(&script);
-        return out.json(&serde_json::json!({ "shell": shell.to_string(), "script": script }));
+        #[derive(serde::Serialize)]
+        struct Completions {
+            shell: String,
+            script: String,
+        }
+        let (shell, script) = (
+            shell.to_string(),
+            String::from_utf8_lossy(&script).into_owned(),
+        );
+        return out.json(&Completions { shell, script });
     }
     out.write_all(&script)
 }

@@ -1,13 +1,12 @@
-//! Standard output and standard error, and the safe display of keys on them.
+//! Standard output and standard error, on which users' text stays text.
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, StdoutLock, Write};
 
-use bstr::ByteSlice;
-use serde_json::{Value, json};
+use comfy_table::{CellAlignment, Table, presets};
+use serde::Serialize;
 
 const LINE_WIDTH: usize = 100;
-const SHOWN_KEY_BYTES: usize = 64;
 
 /// Buffered standard output. Once its reader has gone, writes are dropped, so that `| head` causes
 /// no error and does not change the exit status.
@@ -41,12 +40,18 @@ impl Output {
         self.closed
     }
 
-    pub fn json(&mut self, value: &Value) -> io::Result<()> {
-        if self.terminal {
-            writeln!(self, "{value:#}")
-        } else {
-            writeln!(self, "{value}")
+    /// Streams `value`, so that large keys are not held again as text.
+    pub fn json(&mut self, value: &impl Serialize) -> io::Result<()> {
+        match self.terminal {
+            true => serde_json::to_writer_pretty(InertJson(self), value)?,
+            false => self.json_part(value)?,
         }
+        writeln!(self)
+    }
+
+    /// Part of a document, on one line.
+    pub fn json_part(&mut self, value: &impl Serialize) -> io::Result<()> {
+        Ok(serde_json::to_writer(InertJson(self), value)?)
     }
 
     /// Wraps `text` after `lead`, and indents the following lines as far.
@@ -54,6 +59,7 @@ impl Output {
         let indent = " ".repeat(lead.chars().count());
         let options = textwrap::Options::new(LINE_WIDTH)
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .break_words(false)
             .initial_indent(lead)
             .subsequent_indent(&indent);
         writeln!(self, "{}", textwrap::fill(text, options))
@@ -61,22 +67,17 @@ impl Output {
 
     /// Aligns rows in columns. Those listed in `numeric` go to the right.
     pub fn table(&mut self, rows: &[Vec<String>], numeric: &[usize]) -> io::Result<()> {
-        let width_of = |column| {
-            let cells = rows.iter().filter_map(|row| row.get(column));
-            cells.map(|cell: &String| cell.chars().count()).max()
-        };
-        let widths: Vec<usize> = (0..).map_while(width_of).collect();
-        for row in rows {
-            let mut line = String::new();
-            for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
-                line += &match numeric.contains(&column) {
-                    true => format!("  {cell:>width$}"),
-                    false => format!("  {cell:<width$}"),
-                };
+        let mut table = Table::new();
+        table.load_style(presets::NOTHING).add_rows(rows);
+        for (index, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((2, 0));
+            if numeric.contains(&index) {
+                column.set_cell_alignment(CellAlignment::Right);
             }
-            writeln!(self, "{}", line.trim_end())?;
         }
-        Ok(())
+        table
+            .lines()
+            .try_for_each(|line| writeln!(self, "{}", line.trim_end()))
     }
 
     fn unless_closed<T>(&mut self, result: io::Result<T>, dropped: T) -> io::Result<T> {
@@ -105,45 +106,66 @@ impl Write for Output {
     }
 }
 
-/// Writes `label: message` to standard error. There is nowhere to report a failure of that.
-pub fn tell(label: &str, message: impl Display) {
-    let _ = writeln!(io::stderr(), "{label}: {message}");
+/// A terminal acts on control characters, and on those that turn the direction of text.
+fn is_active(character: char) -> bool {
+    let turns_text = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    turns_text || (character.is_control() && character != '\n')
 }
 
-/// Users' bytes in quotes, with everything that a terminal would act on escaped.
-pub fn quoted(bytes: &[u8]) -> String {
-    format!("{:?}", bytes.as_bstr())
-}
+/// Escapes what JSON allows in a string and a terminal would act on. serde_json writes whole characters.
+struct InertJson<'a>(&'a mut Output);
 
-/// As [`quoted`], cut to fit a line.
-pub fn shown(bytes: &[u8]) -> String {
-    match bytes.get(..SHOWN_KEY_BYTES) {
-        Some(start) if bytes.len() > SHOWN_KEY_BYTES => {
-            format!("{}… ({} bytes)", quoted(start), bytes.len())
+impl Write for InertJson<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        for piece in str::from_utf8(bytes)
+            .map_err(io::Error::other)?
+            .split_inclusive(is_active)
+        {
+            let text = piece.strip_suffix(is_active).unwrap_or(piece);
+            self.0.write_all(text.as_bytes())?;
+            for character in piece[text.len()..].chars() {
+                write!(self.0, "\\u{:04x}", u32::from(character))?;
+            }
         }
-        _ => quoted(bytes),
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }
 
-/// A JSON object with the key as `key`, where it is UTF-8, and as `key_hex`, then `fields`.
-pub fn key_json(key: Option<&[u8]>, fields: Value) -> Value {
-    let text = key.and_then(|key| key.to_str().ok());
-    let mut object = json!({ "key": text, "key_hex": key.map(hex::encode) });
-    if let (Value::Object(object), Value::Object(fields)) = (&mut object, fields) {
-        object.extend(fields);
+/// Writes a line to standard error. There is nowhere to report a failure of that.
+pub fn tell(message: impl Display) {
+    let inert = |it: char| {
+        if is_active(it) {
+            it.escape_unicode().to_string()
+        } else {
+            it.into()
+        }
+    };
+    let _ = writeln!(
+        io::stderr(),
+        "{}",
+        String::from_iter(message.to_string().chars().map(inert))
+    );
+}
+
+/// A key as JSON has it: as `key`, where it is UTF-8, and as `key_hex`.
+#[derive(Serialize)]
+pub struct KeyJson<'a> {
+    key: Option<&'a str>,
+    key_hex: Option<String>,
+}
+
+impl<'a> KeyJson<'a> {
+    /// `typed` is the key as the user wrote it, and `encoded` as a producer sends it.
+    pub fn new(typed: Option<&'a [u8]>, encoded: Option<&[u8]>) -> Self {
+        Self {
+            key: typed.and_then(|key| str::from_utf8(key).ok()),
+            key_hex: encoded.map(hex::encode),
+        }
     }
-    object
-}
-
-/// A number with thousands separators.
-pub fn number(value: u64) -> String {
-    indicatif::HumanCount(value).to_string()
-}
-
-/// `1 key`, `1,000 keys`.
-pub fn counted(count: u64, noun: &str) -> String {
-    let plural = if count == 1 { "" } else { "s" };
-    format!("{} {noun}{plural}", number(count))
 }
 
 /// A partition, or `-` for unkeyed.

@@ -32,6 +32,8 @@ mod partitioner;
 mod reduction;
 mod rule;
 mod scheme;
+#[doc(hidden)]
+pub mod words;
 
 pub use batch::{Backend, KeyBuffer, Keys};
 pub use clients::{Client, ClientKind, Evidence, JavaFix};

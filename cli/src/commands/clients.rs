@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use kpart::{Client, ClientKind, Scheme};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::output::Output;
 
@@ -15,15 +15,43 @@ pub struct Args {
     client: Option<&'static Client>,
 }
 
+#[derive(Serialize)]
+struct ClientJson {
+    name: &'static str,
+    kind: &'static str,
+    version: Option<&'static str>,
+    evidence: &'static str,
+    scheme: Option<Scheme>,
+    null_key: &'static str,
+    empty_key: &'static str,
+    fix: Option<String>,
+    traps: &'static [&'static str],
+}
+
+#[derive(Serialize)]
+struct SchemeJson {
+    name: Scheme,
+    used_by: &'static str,
+}
+
+#[derive(Serialize)]
+struct Catalog {
+    clients: Vec<ClientJson>,
+    schemes: Vec<SchemeJson>,
+}
+
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
-    let scheme_json = |s: &Scheme| json!({ "name": s.name(), "used_by": s.used_by() });
+    let scheme_json = |&name: &Scheme| SchemeJson {
+        name,
+        used_by: name.used_by(),
+    };
     match (args.client, out.wants_json()) {
         (Some(client), true) => out.json(&client_json(client))?,
         (Some(client), false) => describe(client, out)?,
-        (None, true) => out.json(&json!({
-            "clients": Client::ALL.iter().map(client_json).collect::<Value>(),
-            "schemes": Scheme::ALL.iter().map(scheme_json).collect::<Value>(),
-        }))?,
+        (None, true) => out.json(&Catalog {
+            clients: Client::ALL.iter().map(client_json).collect(),
+            schemes: Scheme::ALL.iter().map(scheme_json).collect(),
+        })?,
         (None, false) => list(out)?,
     }
     Ok(())
@@ -37,18 +65,18 @@ fn scheme_text(client: &Client) -> &'static str {
     client.rule.scheme().map_or("ignores the key", Scheme::name)
 }
 
-fn client_json(client: &Client) -> Value {
-    json!({
-        "name": client.name,
-        "kind": client.kind.name(),
-        "version": client.version,
-        "evidence": client.evidence.name(),
-        "scheme": client.rule.scheme().map(Scheme::name),
-        "null_key": treatment(client.rule.hashes_null()),
-        "empty_key": treatment(client.rule.hashes_empty()),
-        "fix": client.fix.advice(),
-        "traps": client.traps,
-    })
+fn client_json(client: &Client) -> ClientJson {
+    ClientJson {
+        name: client.name,
+        kind: client.kind.name(),
+        version: client.version,
+        evidence: client.evidence.name(),
+        scheme: client.rule.scheme(),
+        null_key: treatment(client.rule.hashes_null()),
+        empty_key: treatment(client.rule.hashes_empty()),
+        fix: client.fix.advice(),
+        traps: client.traps,
+    }
 }
 
 fn list(out: &mut Output) -> io::Result<()> {

@@ -5,11 +5,13 @@ use std::io::{self, Write};
 
 use anyhow::{Result, bail};
 use kpart::analysis::{Encoding, Observation, encodings_of};
+use kpart::words::{counted, shown};
 use kpart::{Client, ClientKind, PartitionCount, Scheme};
-use serde_json::{Value, json};
+use kpart_dumps::KeyType;
+use serde::Serialize;
 
-use crate::input::key_format::{KeyFormat, KeyType};
-use crate::output::{Output, counted, key_json, shown};
+use crate::input::key_args::KeyArgs;
+use crate::output::{KeyJson, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     observed: Option<i32>,
     #[command(flatten)]
-    format: KeyFormat,
+    format: KeyArgs,
 }
 
 /// The clients that give one result.
@@ -35,7 +37,7 @@ struct Group {
 
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let typed = args.key.as_encoded_bytes();
-    let key = args.format.encode(typed)?;
+    let key = args.format.get().encode(typed)?;
     let groups = group_clients(&key, args.partitions);
     let observed = match args.observed {
         Some(partition) => Some((partition, observe(&args, &key, partition)?)),
@@ -43,13 +45,14 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     };
 
     if out.wants_json() {
-        let fields = json!({
-            "key_hex": hex::encode(&key),
-            "partitions": args.partitions.get(),
-            "groups": groups.iter().map(group_json).collect::<Value>(),
-            "observed": observed.as_ref().map(|(at, found)| observation_json(*at, found)),
-        });
-        return Ok(out.json(&key_json(Some(typed), fields))?);
+        return Ok(out.json(&ComparisonJson {
+            key: KeyJson::new(Some(typed), Some(&key)),
+            partitions: args.partitions,
+            groups: groups.iter().map(group_json).collect(),
+            observed: observed
+                .as_ref()
+                .map(|(at, found)| observation_json(*at, found)),
+        })?);
     }
     let size = counted(key.len() as u64, "byte");
     let partitions = counted(args.partitions.get() as u64, "partition");
@@ -93,11 +96,16 @@ fn observe(args: &Args, key: &[u8], partition: i32) -> Result<Observation> {
         bail!("--observed {partition} is outside the topic, whose partitions are 0 to {last}");
     }
     let text = match args.format.key_type {
-        KeyType::Hex | KeyType::Base64 => str::from_utf8(key).ok(),
+        Some(KeyType::Hex | KeyType::Base64) => str::from_utf8(key).ok(),
         _ => args.key.to_str(),
     };
-    let others =
-        text.map(|text| encodings_of(text, &json!(text).to_string(), args.format.schema_id));
+    let others = text.map(|text| {
+        encodings_of(
+            text,
+            &serde_json::Value::from(text).to_string(),
+            args.format.schema_id,
+        )
+    });
     let others = others.unwrap_or_default();
     Ok(Observation::new(key, others, partition, args.partitions))
 }
@@ -110,37 +118,73 @@ fn clients_placing(encoding: &Encoding, scheme: Scheme) -> Vec<&'static str> {
         .collect()
 }
 
-fn group_json(group: &Group) -> Value {
-    let client_json = |client: &&Client| {
-        json!({
-            "name": client.name,
-            "scheme": client.rule.scheme().map(Scheme::name),
-            "fix": client.fix.advice(),
-        })
-    };
-    json!({
-        "partition": group.partition,
-        "agrees_with_java": group.is_javas,
-        "clients": group.clients.iter().map(client_json).collect::<Value>(),
-    })
+#[derive(Serialize)]
+struct ComparisonJson<'a> {
+    #[serde(flatten)]
+    key: KeyJson<'a>,
+    partitions: PartitionCount,
+    groups: Vec<GroupJson>,
+    observed: Option<ObservationJson>,
 }
 
-fn observation_json(partition: i32, observation: &Observation) -> Value {
-    let match_json = |(encoding, scheme): &(Encoding, Scheme)| {
-        json!({
-            "encoding": encoding.name,
-            "key_hex": hex::encode(&encoding.bytes),
-            "scheme": scheme.name(),
-            "clients": clients_placing(encoding, *scheme),
-        })
+#[derive(Serialize)]
+struct GroupJson {
+    partition: Option<i32>,
+    agrees_with_java: bool,
+    clients: Vec<ClientJson>,
+}
+
+#[derive(Serialize)]
+struct ClientJson {
+    name: &'static str,
+    scheme: Option<Scheme>,
+    fix: Option<String>,
+}
+
+#[derive(Serialize)]
+struct ObservationJson {
+    partition: i32,
+    matches: Vec<MatchJson>,
+    candidates: usize,
+    chance_each: f64,
+    chance_any: f64,
+}
+
+#[derive(Serialize)]
+struct MatchJson {
+    encoding: &'static str,
+    key_hex: String,
+    scheme: Scheme,
+    clients: Vec<&'static str>,
+}
+
+fn group_json(group: &Group) -> GroupJson {
+    let client_json = |client: &&Client| ClientJson {
+        name: client.name,
+        scheme: client.rule.scheme(),
+        fix: client.fix.advice(),
     };
-    json!({
-        "partition": partition,
-        "matches": observation.matches.iter().map(match_json).collect::<Value>(),
-        "candidates": observation.candidates,
-        "chance_each": observation.chance_each,
-        "chance_any": observation.chance_any,
-    })
+    GroupJson {
+        partition: group.partition,
+        agrees_with_java: group.is_javas,
+        clients: group.clients.iter().map(client_json).collect(),
+    }
+}
+
+fn observation_json(partition: i32, observation: &Observation) -> ObservationJson {
+    let match_json = |(encoding, scheme): &(Encoding, Scheme)| MatchJson {
+        encoding: encoding.name,
+        key_hex: hex::encode(&encoding.bytes),
+        scheme: *scheme,
+        clients: clients_placing(encoding, *scheme),
+    };
+    ObservationJson {
+        partition,
+        matches: observation.matches.iter().map(match_json).collect(),
+        candidates: observation.candidates,
+        chance_each: observation.chance_each,
+        chance_any: observation.chance_any,
+    }
 }
 
 fn print_group(group: &Group, out: &mut Output) -> io::Result<()> {

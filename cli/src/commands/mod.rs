@@ -1,12 +1,15 @@
-//! The commands that answer from keys alone, without a topic.
+//! One module for each command.
 
+pub mod audit;
 pub mod clients;
 pub mod compare;
 mod generate;
+pub mod joinable;
 pub mod moves;
 pub mod partition;
 pub mod spread;
 mod spread_report;
+pub mod trace;
 
 /// A rule with the name that the user chose it by.
 #[derive(Clone, Debug)]

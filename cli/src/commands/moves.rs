@@ -6,12 +6,13 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use kpart::analysis::{Flow, Moves, Pileup};
+use kpart::words::{counted, number};
 use kpart::{PartitionCount, Scheme};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::NamedRule;
 use crate::input::key_file::KeyFile;
-use crate::output::{Output, counted, number, partition_text};
+use crate::output::{Output, partition_text};
 
 const SHOWN_FLOWS: usize = 10;
 
@@ -48,14 +49,32 @@ impl FromStr for Placement {
     }
 }
 
+#[derive(Serialize)]
 struct Summary {
+    from: Side,
+    to: Side,
     keys: u64,
+    moved_keys: u64,
+    moved_share: f64,
     records: u64,
     null_records: u64,
-    moved_keys: u64,
     moved_records: u64,
     flows: Vec<Flow>,
-    pileups: Vec<Pileup>,
+    pileups: Vec<BlankKeys>,
+}
+
+#[derive(Serialize)]
+struct Side {
+    scheme: Option<Scheme>,
+    partitions: PartitionCount,
+}
+
+/// Null or empty keys that would pile up.
+#[derive(Serialize)]
+struct BlankKeys {
+    key: &'static str,
+    partition: i32,
+    records: u64,
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
@@ -70,50 +89,37 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     if census.distinct_keys() == 0 {
         bail!("the input has no keys");
     }
+    let side = |side: &Placement| Side {
+        scheme: side.named.rule.scheme(),
+        partitions: side.partitions,
+    };
+    let blank_keys = |pileup: Pileup| BlankKeys {
+        key: if pileup.key.is_some() {
+            "empty"
+        } else {
+            "null"
+        },
+        partition: pileup.partition,
+        records: pileup.records,
+    };
+    let moved_keys = flows.iter().map(|flow| flow.keys).sum();
     let summary = Summary {
+        from: side(&args.from),
+        to: side(&args.to),
         keys: census.distinct_keys(),
+        moved_keys,
+        moved_share: moved_keys as f64 / census.distinct_keys() as f64,
         records: census.records(),
         null_records: census.null_records(),
-        moved_keys: flows.iter().map(|flow| flow.keys).sum(),
         moved_records: flows.iter().map(|flow| flow.records).sum(),
         flows,
-        pileups: moves.pileups(),
+        pileups: moves.pileups().into_iter().map(blank_keys).collect(),
     };
     match out.wants_json() {
-        true => out.json(&summary_json(&args, &summary))?,
+        true => out.json(&summary)?,
         false => print(&args, &summary, out)?,
     }
     Ok(())
-}
-
-fn blank_name(pileup: &Pileup) -> &'static str {
-    if pileup.key.is_some() {
-        "empty"
-    } else {
-        "null"
-    }
-}
-
-fn summary_json(args: &Args, summary: &Summary) -> Value {
-    let side = |side: &Placement| {
-        let scheme = side.named.rule.scheme().map(Scheme::name);
-        json!({ "scheme": scheme, "partitions": side.partitions.get() })
-    };
-    let flow =
-        |f: &Flow| json!({ "from": f.from, "to": f.to, "keys": f.keys, "records": f.records });
-    let pileup = |p: &Pileup| json!({ "key": blank_name(p), "partition": p.partition, "records": p.records });
-    json!({
-        "from": side(&args.from),
-        "to": side(&args.to),
-        "keys": summary.keys,
-        "moved_keys": summary.moved_keys,
-        "moved_share": summary.moved_keys as f64 / summary.keys as f64,
-        "records": summary.records,
-        "null_records": summary.null_records,
-        "moved_records": summary.moved_records,
-        "flows": summary.flows.iter().map(flow).collect::<Value>(),
-        "pileups": summary.pileups.iter().map(pileup).collect::<Value>(),
-    })
 }
 
 fn print(args: &Args, summary: &Summary, out: &mut Output) -> io::Result<()> {
@@ -159,7 +165,7 @@ fn print(args: &Args, summary: &Summary, out: &mut Output) -> io::Result<()> {
     for pileup in &summary.pileups {
         let warning = format!(
             "{} keys are spread today, and would all go to partition {}. This input has {} of them.",
-            blank_name(pileup),
+            pileup.key,
             pileup.partition,
             number(pileup.records)
         );

@@ -5,11 +5,12 @@ use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
 
 use anyhow::{Result, bail};
-use kpart::{PartitionCount, Rule, Scheme, UNKEYED};
-use serde_json::json;
+use kpart::words::quoted;
+use kpart::{PartitionCount, Rule, UNKEYED};
+use serde::Serialize;
 
 use crate::input::key_file::{Batch, KeyFile};
-use crate::output::{Output, key_json, partition_text, quoted};
+use crate::output::{KeyJson, Output, partition_text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,11 +52,18 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
     } else {
         let mut batch = Batch::default();
         for key in &args.arguments {
-            batch.push(Some(key.as_encoded_bytes()), args.file.format)?;
+            batch.push(Some(key.as_encoded_bytes()), args.file.format.get())?;
         }
         printer.print(&batch, out)?;
     }
     Ok(printer.finish(out)?)
+}
+
+#[derive(Serialize)]
+struct Placed<'a> {
+    #[serde(flatten)]
+    key: KeyJson<'a>,
+    partition: Option<i32>,
 }
 
 struct Printer {
@@ -80,8 +88,9 @@ impl Printer {
                     true => write!(out, ",")?,
                     false => self.start_json(out)?,
                 }
-                let fields = json!({ "key_hex": encoded.map(hex::encode), "partition": partition });
-                write!(out, "\n{}", key_json(typed, fields))?;
+                writeln!(out)?;
+                let key = KeyJson::new(typed, encoded);
+                out.json_part(&Placed { key, partition })?;
                 continue;
             }
             if self.with_keys {
@@ -96,7 +105,7 @@ impl Printer {
     /// The document is written in pieces so that a file of any size streams through.
     fn start_json(&mut self, out: &mut Output) -> io::Result<()> {
         self.json_started = true;
-        let scheme = json!(self.rule.scheme().map(Scheme::name));
+        let scheme = serde_json::to_string(&self.rule.scheme())?;
         let partitions = self.partitions;
         write!(
             out,

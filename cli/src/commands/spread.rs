@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use kpart::analysis::{Census, Load};
+use kpart::words::number;
 use kpart::{KeyBuffer, PartitionCount, Scheme};
 
 use super::NamedRule;
 use super::generate::Shape;
 use super::spread_report::{self, Outcome};
 use crate::input::key_file::{Batch, KeyFile};
-use crate::output::{Output, number};
+use crate::output::Output;
 
 /// Every partition gets a counter. This is also the most partitions that librdkafka accepts.
 const MAX_PARTITIONS: i32 = 100_000;
@@ -66,7 +67,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
             let mut batch = Batch::default();
             for index in 0..args.count {
                 let key = shape.key(index, args.prefix.as_deref());
-                batch.push(Some(key.as_bytes()), args.file.format)?;
+                batch.push(Some(key.as_bytes()), args.file.format.get())?;
                 if batch.is_full() || index + 1 == args.count {
                     let _ = add(&batch)?;
                     batch.clear();

@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use kpart::PartitionCount;
 use kpart::analysis::{Census, Evenness, HeavyKey, Load, SpreadVerdict};
-use serde_json::{Value, json};
+use kpart::words::{counted, number, shown};
+use serde::Serialize;
 
 use super::NamedRule;
-use crate::output::{Output, counted, key_json, number, shown};
+use crate::output::{KeyJson, Output};
 
 const HISTOGRAM_ROWS: usize = 24;
 const BAR_WIDTH: f64 = 40.0;
@@ -20,16 +21,49 @@ pub struct Outcome {
     pub nanoseconds_per_key: f64,
 }
 
+#[derive(Serialize)]
+struct SpreadJson<'a> {
+    records: u64,
+    null_records: u64,
+    keys: u64,
+    results: Vec<OutcomeJson<'a>>,
+    heaviest_keys: Vec<HeavyKeyJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct OutcomeJson<'a> {
+    scheme: &'a str,
+    partitions: PartitionCount,
+    cv_percent: f64,
+    max_minus_min: u64,
+    expected_cv_percent: f64,
+    distinct_cv_percent: f64,
+    chance_cv_percent: [f64; 2],
+    verdict: &'static str,
+    ns_per_key: f64,
+    histogram: &'a [u64],
+}
+
+#[derive(Serialize)]
+struct HeavyKeyJson<'a> {
+    #[serde(flatten)]
+    key: KeyJson<'a>,
+    records: u64,
+}
+
 pub fn print(census: &Census, outcomes: &[Outcome], out: &mut Output) -> io::Result<()> {
     if out.wants_json() {
-        let heavy_json = |h: &HeavyKey| key_json(Some(&h.key), json!({ "records": h.records }));
-        return out.json(&json!({
-            "records": census.records(),
-            "null_records": census.null_records(),
-            "keys": census.distinct_keys(),
-            "results": outcomes.iter().map(outcome_json).collect::<Value>(),
-            "heaviest_keys": census.heaviest().iter().map(heavy_json).collect::<Value>(),
-        }));
+        let heaviest = census.heaviest().iter().map(|heavy| HeavyKeyJson {
+            key: KeyJson::new(Some(&heavy.key), Some(&heavy.key)),
+            records: heavy.records,
+        });
+        return out.json(&SpreadJson {
+            records: census.records(),
+            null_records: census.null_records(),
+            keys: census.distinct_keys(),
+            results: outcomes.iter().map(outcome_json).collect(),
+            heaviest_keys: heaviest.collect(),
+        });
     }
 
     let records = counted(census.records(), "record");
@@ -45,20 +79,20 @@ pub fn print(census: &Census, outcomes: &[Outcome], out: &mut Output) -> io::Res
     print_heaviest(census, out)
 }
 
-fn outcome_json(outcome: &Outcome) -> Value {
+fn outcome_json(outcome: &Outcome) -> OutcomeJson<'_> {
     let evenness = &outcome.evenness;
-    json!({
-        "scheme": outcome.named.name,
-        "partitions": outcome.partitions.get(),
-        "cv_percent": 100.0 * evenness.variation,
-        "max_minus_min": evenness.max_minus_min,
-        "expected_cv_percent": 100.0 * evenness.expected_variation,
-        "distinct_cv_percent": 100.0 * evenness.distinct_variation,
-        "chance_cv_percent": evenness.chance_range.map(|bound| 100.0 * bound),
-        "verdict": evenness.verdict.name(),
-        "ns_per_key": outcome.nanoseconds_per_key,
-        "histogram": outcome.load.records(),
-    })
+    OutcomeJson {
+        scheme: &outcome.named.name,
+        partitions: outcome.partitions,
+        cv_percent: 100.0 * evenness.variation,
+        max_minus_min: evenness.max_minus_min,
+        expected_cv_percent: 100.0 * evenness.expected_variation,
+        distinct_cv_percent: 100.0 * evenness.distinct_variation,
+        chance_cv_percent: evenness.chance_range.map(|bound| 100.0 * bound),
+        verdict: evenness.verdict.name(),
+        ns_per_key: outcome.nanoseconds_per_key,
+        histogram: outcome.load.records(),
+    }
 }
 
 fn percent(fraction: f64) -> String {

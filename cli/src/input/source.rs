@@ -1,48 +1,31 @@
-//! A file or standard input as a stream of bytes, with a progress bar.
+//! A file or standard input, opened with a progress bar.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use kpart::words::quoted;
+use kpart_dumps::Dump;
 
-use crate::output::quoted;
-
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const BUFFER_BYTES: usize = 1 << 18;
 /// A read that ends sooner shows no bar.
 const QUIET_START: Duration = Duration::from_millis(500);
 
-pub type Source = BufReader<Box<dyn Read>>;
-
-/// Opens `path`, or standard input for `-`. Gzip is unpacked, a byte order mark is dropped, and
-/// UTF-16 behind one becomes UTF-8. All other bytes pass untouched.
-pub fn open(path: &Path, show_progress: bool) -> Result<Source> {
-    let (mut raw, size): (Box<dyn Read>, _) = if path == Path::new("-") {
-        (Box::new(io::stdin()), None)
-    } else {
-        let file = File::open(path).context("cannot open it")?;
-        let size = file.metadata()?.len();
-        (Box::new(file), (size > 0).then_some(size))
+/// Opens `path`, or standard input for `-`.
+pub fn open(path: &Path, show_progress: bool) -> Result<Dump> {
+    let file = (path != Path::new("-"))
+        .then(|| File::open(path).context("cannot open it"))
+        .transpose()?;
+    let (mut raw, size): (Box<dyn Read>, _) = match &file {
+        Some(file) => (Box::new(file.try_clone()?), file.metadata()?.len()),
+        None => (Box::new(io::stdin()), 0),
     };
     if show_progress {
-        raw = Box::new(Progress::new(raw, size)?);
+        raw = Box::new(Progress::new(raw, (size > 0).then_some(size))?);
     }
-
-    let mut raw = BufReader::new(raw);
-    let unpacked: Box<dyn Read> = match raw.fill_buf()?.starts_with(&GZIP_MAGIC) {
-        true => Box::new(MultiGzDecoder::new(raw)),
-        false => Box::new(raw),
-    };
-    let decoded = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(unpacked);
-    Ok(BufReader::with_capacity(BUFFER_BYTES, Box::new(decoded)))
+    Ok(Dump::from_reader(raw, file)?)
 }
 
 /// What messages call the input.

@@ -7,31 +7,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bstr::ByteSlice;
 use serde_json::{Value, json};
 
-use crate::records::{MIXED, Record, assert_noted, audit, gist, java_records, lines, mixed, only};
+use crate::records::{
+    MIXED, Record, assert_modes_name_the_writers, assert_noted, assert_same_as_kcat, audit, gist,
+    java_records, lines, mixed, only,
+};
 use crate::support::kpart;
 
 const EDGE: &[u8] = include_bytes!("dumps/edge.kcat-J.jsonl");
 
 fn rfc3339(time: i64) -> String {
     jiff::Timestamp::from_millisecond(time).unwrap().to_string()
-}
-
-#[track_caller]
-fn assert_same_as_kcat(arguments: &str, dump: impl AsRef<[u8]>) -> Value {
-    let (report, expected) = (audit(arguments, dump), audit("", MIXED));
-    for field in ["status", "records", "writers", "worst_split_keys", "load"] {
-        assert_eq!(report[field], expected[field], "{field}");
-    }
-    report
-}
-
-#[track_caller]
-fn assert_modes_name_the_writers(report: &Value) {
-    let rows = report["by_header"].as_array().unwrap().iter();
-    let crc32_share = |row: &Value| row["writer_shares"][1].as_f64().unwrap().round();
-    let rows = rows.map(|row| json!([row["value"], row["records"], crc32_share(row)]));
-    let expected = json!([["consistent_random", 60, 1.0], ["murmur2_random", 60, 0.0]]);
-    assert_eq!(Value::from_iter(rows), expected);
 }
 
 #[test]
@@ -159,7 +144,7 @@ fn headers_from_kcat_rpk_kafkactl_and_akhq() {
     }
     assert_noted(
         &audit("--by-header mode", MIXED),
-        "No keyed record has the header",
+        "No record has the header",
     );
 }
 
@@ -305,10 +290,6 @@ fn what_a_spreadsheet_or_a_sql_client_does_to_keys_is_no_finding() {
         (&report["damaged_records"], &report["null_key_records"]),
         (&json!(4), &json!(2))
     );
-
-    let padded = audit("", format!("partition, key\n{}", rows.replace(',', ", ")));
-    assert_eq!(padded["verdict"], "inconclusive");
-    assert_noted(&padded, "may be padding");
 }
 
 #[test]

@@ -1,6 +1,9 @@
-//! `kpart audit` on dumps. Every placement here comes from a dump that kcat wrote.
+//! `kpart audit`, `joinable` and `trace` on dumps. Every placement comes from a dump in this folder.
 
+mod bookmarks;
+mod cases;
 mod formats;
+mod ordinary_files;
 mod outputs;
 mod records;
 mod refusals;

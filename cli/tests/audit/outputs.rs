@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::records::{MIXED, assert_noted, audit, lines, mixed, only, text};
 use crate::support::kpart;
 
-const HOSTILE: &str = "=1+1,\"</td><script>\u{1b}[2J\u{202e}\r\nsecret";
+const HOSTILE: &str = "=1+1,\"</td><script>\u{1b}[2J\u{202e}\u{9b}\r\nsecret";
 
 /// The mixed topic with one more key, split and hot, and `label` as its name and a header.
 fn hostile_dump(label: &str) -> String {
@@ -33,19 +33,30 @@ fn every_output(arguments: &str, dump: &str) -> [String; 4] {
 }
 
 #[test]
-fn the_terminal_leads_with_the_verdict_and_fits_a_screen() {
-    let report = text("", MIXED);
-    assert!(report.starts_with("MIXED: 2 writers"), "{report}");
-    for words in [
+fn the_terminal_leads_with_the_cause_and_has_each_clients_fix() {
+    let dump = lines(mixed(), |it| {
+        json!({"key": it.key, "partition": it.partition, "headers": {"mode": it.mode}}).to_string()
+    });
+    let report = text("", dump);
+    assert!(
+        report.starts_with("MIXED: 1 fault (mixed_writers)."),
+        "{report}"
+    );
+    let words = report.split_whitespace().collect::<Vec<_>>().join(" ");
+    for phrase in [
         "55 of 60 keys",
         "(inferred",
-        "partitioner=murmur2_random",
-        "moves 91.7%",
+        "Agreeing on murmur2 moves 91.7%",
+        "Agreeing on crc32 moves 91.7%",
         "drain",
+        "librdkafka, rdkafka-ruby, karafka: partitioner=murmur2_random",
+        "kcat: -X partitioner=murmur2_random",
+        "\"mode\" = \"consistent_random\"",
+        "headers \"mode\"",
     ] {
-        assert!(report.contains(words), "{report}");
+        assert!(words.contains(phrase), "{phrase}: {report}");
     }
-    assert!(report.lines().count() <= 24, "{report}");
+    assert!(!report.contains("charlen"), "{report}");
     assert!(
         report.lines().all(|line| line.chars().count() <= 100),
         "{report}"
@@ -82,7 +93,7 @@ fn too_little_is_inconclusive() {
 #[test]
 fn the_gate_opens_for_the_time_after_the_fix() {
     let fixed_at = 1_700_000_000_000_i64;
-    let dump = lines(mixed(), |it| {
+    let dump = lines(mixed().into_iter().rev(), |it| {
         let time = fixed_at - i64::from(it.mode != "murmur2_random");
         json!({"key": it.key, "partition": it.partition, "ts": time}).to_string()
     });
@@ -93,6 +104,14 @@ fn the_gate_opens_for_the_time_after_the_fix() {
     assert_eq!(status("2023-11-14T23:13:20+01:00"), 0);
     assert_eq!(status("2023-11-14T22:13:20.001Z"), 3);
     assert_eq!((status("2h"), status("36500d")), (json!(3), json!(1)));
+    assert_eq!(status("0 --until 1699999999999"), 1);
+    let newest_first = lines(dump.lines().rev(), str::to_owned);
+    let unsure = audit("--expect murmur2 --since 1700000000000", newest_first);
+    assert_eq!(
+        (&unsure["status"], &unsure["partial"]),
+        (&json!(3), &json!(true))
+    );
+    assert_noted(&unsure, "may be a backfill");
     let failure = text("--expect java", &dump);
     assert!(failure.starts_with(
         "FAIL: java misses 55 of 120 keyed records, the last at 2023-11-14T22:13:19.999Z."
@@ -117,14 +136,19 @@ fn a_tombstone_that_missed_comes_first() {
 
 #[test]
 fn hostile_keys_stay_text() {
-    let [terminal, _, page, export] = every_output("--by-header h", &hostile_dump(HOSTILE));
-    for output in [&terminal, &page, &export] {
+    let dump = hostile_dump(HOSTILE);
+    let [terminal, _, page, export] = every_output("--by-header h", &dump);
+    let json = text("--by-header h --json", &dump);
+    assert_eq!(audit("", &dump)["hot_keys"][0]["key"], HOSTILE);
+    let errors = ["-t \u{9b}\u{202e}secret", "--expect \u{9b}\u{202e}secret"]
+        .map(|it| kpart(&format!("audit - {it}"), &dump).stderr);
+    for output in [&terminal, &page, &export, &json, &errors[0], &errors[1]] {
         assert!(
-            output.contains("secret") && !output.contains(['\u{1b}', '\u{202e}', '\r']),
+            output.contains("secret") && !output.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']),
             "{output}"
         );
     }
-    assert!(!page.contains("<script") && page.contains("&lt;script&gt;"));
+    assert!(!page.contains("<script") && page.contains("&#60;script&#62;"));
     assert!(!page.contains("src=") && !page.contains("href=") && !page.contains("url("));
     assert_eq!(page.matches("<svg").count(), 2);
 
@@ -157,6 +181,7 @@ fn redaction_reaches_every_output_and_errors() {
         "key,partition\n1,\"a\"\"secret\"",
         "{\"partition\":1} secret",
         "key_hex,partition\nsecret,1",
+        "{\"partition\":\"secret\"}",
     ];
     for dump in broken {
         kpart("audit -", dump).assert_refused("secret");
@@ -178,4 +203,19 @@ fn past_the_memory_cap_figures_are_marked_and_the_gate_stays_exact() {
     let checked = ["matched", "mismatched"].map(|field| report["expect"][field].as_u64().unwrap());
     assert_eq!(checked.iter().sum::<u64>(), 500);
     kpart("audit - --max-memory 64M --expect murmur2", &dump).assert_refused("give -n");
+}
+
+#[test]
+fn a_header_that_was_not_asked_for_is_redacted_too() {
+    let dump = lines(mixed(), |it| {
+        json!({"key": it.key, "partition": it.partition, "headers": {"mode": it.mode}}).to_string()
+    });
+    let sender = |arguments| audit(arguments, &dump)["findings"][0]["sender"]["value"].clone();
+    assert_eq!(sender("--redact"), json!(null));
+    assert_eq!(sender("--redact --by-header mode"), "consistent_random");
+    assert!(
+        every_output("--redact", &dump)
+            .iter()
+            .all(|it| !it.contains("\"consistent_random"))
+    );
 }

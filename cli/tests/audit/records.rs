@@ -43,10 +43,7 @@ pub fn java_records() -> impl Iterator<Item = Record> {
         .filter(|record| record.mode == "murmur2_random")
 }
 
-pub fn lines(
-    records: impl IntoIterator<Item = Record>,
-    spell: impl Fn(Record) -> String,
-) -> String {
+pub fn lines<T>(records: impl IntoIterator<Item = T>, spell: impl Fn(T) -> String) -> String {
     records
         .into_iter()
         .map(|record| spell(record) + "\n")
@@ -84,4 +81,22 @@ pub fn gist(report: &Value) -> Value {
 pub fn assert_noted(report: &Value, words: &str) {
     let notes = report["notes"].to_string();
     assert!(notes.contains(words), "{notes}");
+}
+
+#[track_caller]
+pub fn assert_same_as_kcat(arguments: &str, dump: impl AsRef<[u8]>) -> Value {
+    let (report, expected) = (audit(arguments, dump), audit("", MIXED));
+    for field in ["status", "records", "writers", "worst_split_keys", "load"] {
+        assert_eq!(report[field], expected[field], "{field}");
+    }
+    report
+}
+
+#[track_caller]
+pub fn assert_modes_name_the_writers(report: &Value) {
+    let rows = report["by_header"].as_array().unwrap().iter();
+    let crc32_share = |row: &Value| row["writer_shares"][1].as_f64().unwrap().round();
+    let rows = rows.map(|row| json!([row["value"], row["records"], crc32_share(row)]));
+    let expected = json!([["consistent_random", 60, 1.0], ["murmur2_random", 60, 0.0]]);
+    assert_eq!(Value::from_iter(rows), expected);
 }

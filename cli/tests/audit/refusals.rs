@@ -17,7 +17,7 @@ fn bad_dumps() {
         ("[{\"partition\":1},", "cut short"),
         (
             "{\"partition\":1,\n\"key\" \"a\"}",
-            "line 2, in the record from line 1: expected `:`",
+            "line 2: expected `:`, in the record from line 1",
         ),
         (
             "{\"partition\":1,\"key\":\"a\",\"Key\":\"b\"}",
@@ -43,6 +43,8 @@ fn bad_dumps() {
             "line 2: the partition \"1.000\"",
         ),
         ("key,partition\na,b,1\n", "line 2 has 3 fields"),
+        ("PK\x03\x04\x14", "a zip archive or a workbook"),
+        ("PAR1\x15\x04 and no more", "cannot be read as Parquet"),
         ("CreateTime:1\tuser-1\tvalue\n", "print.partition=true"),
     ] {
         kpart("audit -", dump).assert_refused(cause);
@@ -64,6 +66,18 @@ fn bad_calls() {
         ("- --since 1798219119", "looks like seconds"),
         ("- --since 2026-12-25T10:00", "with its zone"),
         ("- --max-memory 1M", "the least is 64M"),
+        ("- --since 1h --until 2h", "--until is before --since"),
+        ("- --routing prefix", "expected before:TEXT"),
+        ("- --require service=billing", "--expect"),
+        (
+            "- --expect java --require billing",
+            "such as service=billing",
+        ),
+        ("- --since 1h --bookmark file", "cannot be used with"),
+        ("- --format %p,%k", "must end in"),
+        ("- --format %o,%k\\n", "must have %p and %k"),
+        ("- --format %p%k\\n", "nothing between them"),
+        ("- --format %p,%k\\n", "line 1: \"{"),
         ("- --last 5", "cannot be used with"),
         ("- -X debug=all -t orders", "cannot be used with"),
         ("-X debug=all", "--topic"),
@@ -71,8 +85,9 @@ fn bad_calls() {
     ] {
         kpart(&format!("audit {arguments}"), MIXED).assert_refused(cause);
     }
-    kpart("audit - --since 2h", "key,partition\na,1\n")
-        .assert_refused("line 2: --since needs each record's time");
+    kpart("audit - --since 2h", "key,partition\na,1\n").assert_refused(
+        "line 2: the record has no timestamp to compare with the window: --since and --until need",
+    );
 }
 
 #[test]
@@ -122,6 +137,19 @@ fn bad_settings_never_show_a_secret() {
             "Invalid value \"[secret]\"",
         ),
         ("sasl.password=hunter2", "give the brokers with -b"),
+        (
+            "ssl.endpoint.identification.algorithm=\nkey.deserializer=a.B\nsasl.jaas.config=Module required \\\n  username = \"a\" \\\n  password=\"hunter2\";",
+            "give the brokers with -b",
+        ),
+        (
+            "security.protocol=SASL_SSL\nsasl.mechanism=AWS_MSK_IAM",
+            "line 2: librdkafka has no AWS_MSK_IAM",
+        ),
+        (
+            "sasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;",
+            "no AWS_MSK_IAM",
+        ),
+        ("ssl.truststore.password=hunter2", "as ssl.ca.location"),
     ] {
         let run = kpart("audit -t orders -F -", settings);
         run.assert_refused(cause);

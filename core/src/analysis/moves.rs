@@ -8,7 +8,7 @@ use crate::{Error, KeyBuffer, PartitionCount, Rule, UNKEYED};
 type Placement = (Rule, PartitionCount);
 
 /// The keys that one partition had and another gets. `None` is unkeyed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Flow {
     pub from: Option<i32>,
     pub to: Option<i32>,

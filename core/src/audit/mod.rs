@@ -1,4 +1,4 @@
-//! Says who wrote a topic and which keys are split, from its records' keys and partitions.
+//! Says who wrote a topic and what is wrong with it, from its records.
 //!
 //! ```
 //! use kpart::audit::{Audit, Key, Options, Record, Verdict};
@@ -13,172 +13,193 @@
 //!         audit.add(&Record::new(Key::Exact(key.as_bytes()), partition))?;
 //!     }
 //! }
-//! assert_eq!(audit.finish().verdict, Verdict::Mixed);
+//! let report = audit.finish();
+//! assert_eq!((report.verdict, report.findings[0].code), (Verdict::Mixed, "mixed_writers"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! docs/audit.md describes the method.
+//! The stages are `collect`, which keeps bounded summaries of the records, `identify`, which finds
+//! the writers, `attribute`, which divides the records among them, `findings`, which names the
+//! causes, and `summarize`, which runs the others and gives the verdict.
 
-mod conclude;
-mod damage;
-mod evidence;
-mod explained;
-mod gate;
-mod labels;
-mod observed;
+mod attribute;
+mod collect;
+mod expectation;
+mod findings;
+mod identify;
+mod identity;
+mod join;
+mod json_fields;
+mod key_index;
+mod options;
 mod record;
 mod report;
-mod residual;
-mod sample;
-mod search;
-mod shares;
-mod table;
+mod routing;
+mod shown;
+mod span;
+mod split_keys;
+mod summarize;
+mod trace;
 
-pub use damage::{HotKey, Site, SplitKey, SplitKeys};
-pub use gate::{Expectation, Outcome};
+pub use collect::Start;
+pub use expectation::{Expectation, Outcome, RequiredProducer};
+pub use findings::{Change, Example, Finding, Sender, Setting, Severity, Way};
+pub use join::{Join, JoinVerdict};
+pub use options::{Error, Options, Requirement};
 pub use record::{Header, Key, Record, Value};
 pub use report::{
-    Attribution, EmptyKeys, Fix, LabelShares, Period, Report, Shares, Strength, Verdict, Writer,
+    Attribution, Earlier, Fix, LabelShares, Period, Report, SampleRecord, Shares, Strength,
+    Verdict, Writer,
 };
+pub use routing::{InvalidRouting, Routing};
+pub use shown::{REDACTED, ShownKey};
+pub use split_keys::{HotKey, MisplacedKey, Site, SplitKey, SplitKeys};
+pub use trace::{Explanation, Trace, TraceReport, TracedKey, TracedRecord};
 
-use crate::{PartitionCount, Rule};
-use gate::Gate;
-use labels::Labels;
-use sample::RecordSample;
-use table::Table;
+use collect::{
+    Ending, Gate, Names, Placement, Presence, Renumbering, Sample, Specimen, Stream, Totals,
+    Window, Zone,
+};
+use options::MAX_PARTITIONS;
 
-/// No real topic comes near this, so a higher number is a misread column.
-const MAX_PARTITIONS: i32 = 200_000;
-
-/// What is known before the first record.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// The topic's partition count. Without it, the count is inferred from the records.
-    pub partitions: Option<PartitionCount>,
-    /// Leaves out records before this time, in milliseconds since the epoch.
-    pub since: Option<i64>,
-    /// Leaves out records below these offsets, by partition.
-    pub start_offsets: Option<std::collections::BTreeMap<i32, i64>>,
-    /// The header to break the writers down by.
-    pub by_header: Option<Vec<u8>>,
-    /// Whether the topic is known to be compacted.
-    pub compacted: bool,
-    /// Checks every keyed record against this rule.
-    pub expect: Option<Rule>,
-    /// The bytes that keys may take. Past that, a sample of the keys is kept.
-    pub key_memory: usize,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            partitions: None,
-            since: None,
-            start_offsets: None,
-            by_header: None,
-            compacted: false,
-            expect: None,
-            key_memory: 200 << 20,
-        }
-    }
-}
-
-/// Why a record was refused.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The partition is negative, or higher than any real topic's.
-    #[error("the partition is not between 0 and {}", MAX_PARTITIONS - 1)]
-    ImplausiblePartition,
-    /// The partition does not exist at the given count.
-    #[error("there is a record in partition {0}, so the topic has more than {1} partitions")]
-    PartitionPastCount(i32, PartitionCount),
-    /// [`Options::since`] cannot be applied.
-    #[error("the record has no timestamp to compare with the starting time")]
-    MissingTimestamp,
-    /// Without a count, [`Options::expect`] is checked at the end, which takes every key.
-    #[error("the keys do not fit in memory, so an exact check needs the partition count")]
-    CountNeeded,
-}
+const MAX_SPECIMEN_BYTES: usize = 3 << 20;
+/// Joins the names of a record's headers.
+const NAME_SEPARATOR: u8 = 0;
 
 /// Takes a topic's records, in any order, and then reports on them.
 #[derive(Debug)]
 pub struct Audit {
     options: Options,
+    window: Window,
     totals: Totals,
-    table: Table,
-    sample: RecordSample,
-    labels: Labels,
+    /// The records by what is hashed: the key, or the part that the routing names.
+    placed: Stream,
+    /// The records by key, where that is not what is hashed.
+    whole_keys: Option<Stream>,
+    /// As `placed`, for the records before the window.
+    earlier: Stream,
+    specimens: Sample<Specimen>,
+    labels: Names,
+    header_names: Names,
     gate: Option<Gate>,
-    partial: bool,
-    keys_assumed: bool,
+    required: Vec<Presence>,
+    source: Source,
+    scratch: Vec<u8>,
 }
 
-/// The figures that stay exact however many keys there are.
-#[derive(Debug, Default)]
-struct Totals {
-    /// Records by partition. Its length covers partitions whose records were all too early, too.
-    load: Vec<u64>,
-    too_early: u64,
-    null: u64,
-    empty: u64,
-    lost: u64,
+/// What the source has said about itself.
+#[derive(Clone, Copy, Debug, Default)]
+struct Source {
+    partial: bool,
+    keys_assumed: bool,
+    exact: bool,
 }
 
 impl Audit {
     /// An audit with no records yet.
     pub fn new(options: Options) -> Self {
+        let specimen_bytes = (options.memory / 16).min(MAX_SPECIMEN_BYTES);
+        let earlier_bytes = match options.start {
+            Start::Beginning => 0,
+            _ => options.memory / 8,
+        };
+        let streams = 1 + usize::from(options.routing.is_some());
+        let stream_bytes = (options.memory - specimen_bytes - earlier_bytes) / streams;
+        let stream = |bytes| Stream::new(bytes, options.partitions);
         Self {
+            window: Window::new(options.start.clone(), options.until),
             totals: Totals::default(),
-            table: Table::new(options.key_memory),
-            sample: RecordSample::default(),
-            labels: Labels::default(),
+            placed: stream(stream_bytes),
+            whole_keys: options.routing.as_ref().map(|_| stream(stream_bytes)),
+            earlier: stream(earlier_bytes),
+            specimens: Sample::new(specimen_bytes),
+            labels: Names::default(),
+            header_names: Names::default(),
             gate: (options.expect.zip(options.partitions))
                 .map(|(rule, partitions)| Gate::new(rule, partitions)),
-            partial: false,
-            keys_assumed: false,
+            required: Vec::from_iter(options.require.iter().map(|_| Presence::default())),
+            source: Source::default(),
+            scratch: Vec::new(),
             options,
         }
     }
 
     /// Counts one record.
     pub fn add(&mut self, record: &Record<'_>) -> Result<(), Error> {
-        let slot = self.load_slot(record.partition)?;
-        if let Some(since) = self.options.since
-            && record.time().ok_or(Error::MissingTimestamp)? < since
-        {
-            self.totals.too_early += 1;
-            return Ok(());
+        self.add_if_inside(record).map(drop)
+    }
+
+    /// Takes in an audit of other records of the same topic.
+    ///
+    /// The result is that of one pass, with three limits. Past the memory budget, audits with
+    /// different leading writers can no longer vouch for the records that they dropped. Times that
+    /// run backwards are seen only within a piece, and between pieces that do not interleave. And
+    /// of more than 1,000 values of a header, other ones may be kept apart.
+    pub fn merge(&mut self, other: Self) -> Result<(), Error> {
+        if self.options != other.options {
+            return Err(Error::DifferentOptions);
         }
-        let starts = self.options.start_offsets.as_ref();
-        if record.offset < starts.and_then(|it| it.get(&record.partition).copied()) {
-            self.totals.too_early += 1;
-            return Ok(());
+        let renumbering = Renumbering {
+            labels: self.labels.merge(other.labels),
+            header_names: self.header_names.merge(other.header_names),
+        };
+        self.window.merge(other.window);
+        self.totals.merge(other.totals, &renumbering);
+        self.placed.merge(other.placed, &renumbering);
+        self.earlier.merge(other.earlier, &renumbering);
+        if let Some((ours, theirs)) = self.whole_keys.as_mut().zip(other.whole_keys) {
+            ours.merge(theirs, &renumbering);
         }
-        self.totals.load[slot] += 1;
-        match record.key {
-            Key::Null => self.totals.null += 1,
-            Key::Lost | Key::Replaced(_) => self.totals.lost += 1,
-            Key::Exact(key) | Key::Doubtful(key) => return self.add_keyed(key, record),
+        self.specimens.merge(other.specimens);
+        if let Some((ours, theirs)) = self.gate.as_mut().zip(other.gate) {
+            ours.merge(theirs);
         }
+        for (ours, theirs) in self.required.iter_mut().zip(other.required) {
+            ours.merge(theirs);
+        }
+        self.source.partial |= other.source.partial;
+        self.source.keys_assumed |= other.source.keys_assumed;
+        self.source.exact &= other.source.exact;
         Ok(())
     }
 
-    /// Says that the read stopped early, so that an expectation cannot be met.
+    /// Says that some of the window was not read, so that nothing can be called sound.
     pub fn mark_partial(&mut self) {
-        self.partial = true;
+        self.source.partial = true;
     }
 
     /// Says that what was passed as keys may be something else, such as values. Naming a writer
     /// confirms them; otherwise the verdict is [`Verdict::Inconclusive`].
     pub fn mark_keys_assumed(&mut self) {
-        self.keys_assumed = true;
+        self.source.keys_assumed = true;
+    }
+
+    /// Says that the source keeps keys' bytes, so that no finding is blamed on it.
+    pub fn mark_exact(&mut self) {
+        self.source.exact = true;
     }
 
     /// Analyses the records.
     pub fn finish(self) -> Report {
-        conclude::report(self)
+        summarize::report(summarize::examine(self))
+    }
+
+    /// Says whether the record is in the window.
+    fn add_if_inside(&mut self, record: &Record<'_>) -> Result<bool, Error> {
+        let slot = self.load_slot(record.partition)?;
+        let zone = self.window.zone(record)?;
+        match zone {
+            Zone::Before => self.add_earlier(record),
+            Zone::After => self.totals.after_window += 1,
+            Zone::Inside => {
+                self.totals.load[slot] += 1;
+                self.add_inside(record);
+            }
+        }
+        match self.options.expect.is_some() && self.gate.is_none() && self.placed.is_sampling() {
+            true => Err(Error::CountNeeded),
+            false => Ok(matches!(zone, Zone::Inside)),
+        }
     }
 
     fn load_slot(&mut self, partition: i32) -> Result<usize, Error> {
@@ -197,18 +218,68 @@ impl Audit {
         Ok(slot)
     }
 
-    fn add_keyed(&mut self, key: &[u8], record: &Record<'_>) -> Result<(), Error> {
-        self.totals.empty += u64::from(key.is_empty());
-        let label = (self.options.by_header.as_ref()).and_then(|name| record.header(name));
-        self.table.add(key, record, self.labels.id(label));
-        self.sample.add(key, record);
-        match &mut self.gate {
-            Some(gate) => gate.add(key, table::Placement::of(record)),
-            None if self.options.expect.is_some() && self.table.one_in() > 1 => {
-                return Err(Error::CountNeeded);
-            }
-            None => {}
+    fn add_earlier(&mut self, record: &Record<'_>) {
+        self.totals.before_window += 1;
+        if let Some(hashed) = routing::hashed(self.options.routing.as_ref(), record) {
+            self.earlier.add(&hashed, Placement::of(&hashed, record));
         }
-        Ok(())
+    }
+
+    fn add_inside(&mut self, record: &Record<'_>) {
+        let key = record.key.bytes();
+        let mut placement = Placement::of(key.unwrap_or_default(), record);
+        let label = (self.options.by_header.as_ref()).and_then(|name| record.header(name));
+        placement.label = self.labels.id(label);
+        placement.header_names = self.header_names_id(record);
+        match (record.key, key) {
+            (Key::Lost, _) => return self.totals.lost_keys += 1,
+            (_, Some(key)) => self.totals.keys_like(key).add(record.time()),
+            (_, None) => {
+                self.totals.null_keys.add(record.time());
+                let by_label = self.totals.null_keys_by_label.entry(placement.label);
+                *by_label.or_default() += 1;
+            }
+        }
+        self.specimens.add(&placement, || Specimen::of(record));
+
+        let Some(key) = key else { return };
+        let Some((routing, whole_keys)) =
+            self.options.routing.as_ref().zip(self.whole_keys.as_mut())
+        else {
+            return self.add_hashed(key, placement, record);
+        };
+        whole_keys.add(key, placement);
+        match routing.part(record) {
+            Some(part) => {
+                placement.key_hash = Placement::of(&part, record).key_hash;
+                self.add_hashed(&part, placement, record);
+            }
+            None => {
+                self.totals.unrouted += 1;
+                self.totals.unrouted_tombstones += u64::from(placement.ending == Ending::Tombstone);
+            }
+        }
+    }
+
+    fn add_hashed(&mut self, hashed: &[u8], placement: Placement, record: &Record<'_>) {
+        self.placed.add(hashed, placement);
+        if let Some(gate) = &mut self.gate {
+            gate.add(hashed, placement);
+        }
+        if !hashed.is_empty() {
+            for (presence, wanted) in self.required.iter_mut().zip(&self.options.require) {
+                presence.add(wanted, record, &placement);
+            }
+        }
+    }
+
+    fn header_names_id(&mut self, record: &Record<'_>) -> u16 {
+        self.scratch.clear();
+        for header in record.headers {
+            self.scratch.extend_from_slice(header.name);
+            self.scratch.push(NAME_SEPARATOR);
+        }
+        let names = self.scratch.split_last().map(|(_, names)| names);
+        self.header_names.id(names)
     }
 }

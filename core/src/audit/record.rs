@@ -18,6 +18,16 @@ pub enum Key<'a> {
     Lost,
 }
 
+impl<'a> Key<'a> {
+    /// The bytes that the source shows, however doubtful.
+    pub fn bytes(self) -> Option<&'a [u8]> {
+        match self {
+            Self::Exact(key) | Self::Doubtful(key) | Self::Replaced(key) => Some(key),
+            Self::Null | Self::Lost => None,
+        }
+    }
+}
+
 /// A record's value, as far as its source shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value<'a> {
@@ -77,9 +87,5 @@ impl<'a> Record<'a> {
     /// Kafka writes -1 for a missing timestamp, and some clients write 0.
     pub(super) fn time(&self) -> Option<i64> {
         self.timestamp.filter(|&time| time > 0)
-    }
-
-    pub(super) fn is_doubtful(&self) -> bool {
-        matches!(self.key, Key::Doubtful(_))
     }
 }

@@ -101,17 +101,29 @@ fn split_keys_come_worst_first() {
     topic.put(b"reborn", 2);
     let report = topic.report();
     let splits = report.splits.iter();
-    let splits = splits.map(|it| (it.key, it.newest, it.missed_tombstone));
+    let splits = splits.map(|it| {
+        (
+            it.key.bytes().unwrap().to_vec(),
+            it.newest,
+            it.missed_tombstone,
+        )
+    });
     let expected = [
         (&b"undead"[..], Some(1), true),
         (b"reborn", Some(2), false),
         (b"bad", Some(2), false),
         (b"mild", Some(1), false),
     ];
-    assert_eq!(Vec::from_iter(splits), expected);
+    assert_eq!(
+        Vec::from_iter(splits),
+        expected.map(|it| (it.0.to_vec(), it.1, it.2))
+    );
     assert_eq!(report.missed_tombstones, 1);
     assert_eq!(
-        (&report.hot_keys[0].key[..], report.hot_keys[0].records),
+        (
+            report.hot_keys[0].key.bytes().unwrap(),
+            report.hot_keys[0].records
+        ),
         (&b"whole"[..], 9)
     );
     assert_eq!(report.load, [6, 11, 3, 5]);
@@ -135,9 +147,9 @@ proptest! {
     fn split_keys_equal_a_plain_count_in_any_order(
         records in prop::collection::vec((prop::collection::vec(0..3u8, 1..4), 0..5i32, 0..3u8), 0..80),
     ) {
-        let mut partitions = BTreeMap::<&[u8], BTreeSet<i32>>::new();
+        let mut partitions = BTreeMap::<Vec<u8>, BTreeSet<i32>>::new();
         for (key, partition, _) in &records {
-            partitions.entry(key).or_default().insert(*partition);
+            partitions.entry(key.clone()).or_default().insert(*partition);
         }
         partitions.retain(|_, places| places.len() > 1);
 
@@ -153,7 +165,7 @@ proptest! {
             audit.finish()
         };
         let (forward, backward) = (audit(&mut records.iter()), audit(&mut records.iter().rev()));
-        let found = (forward.splits.iter()).map(|it| (it.key, it.sites.iter().map(|at| at.partition).collect()));
+        let found = (forward.splits.iter()).map(|it| (it.key.bytes().unwrap().to_vec(), it.sites.iter().map(|at| at.partition).collect()));
         prop_assert_eq!(BTreeMap::from_iter(found), partitions);
         prop_assert!(forward.splits.iter().map(|it| it.key).eq(backward.splits.iter().map(|it| it.key)));
         prop_assert_eq!((forward.verdict, forward.partitions), (backward.verdict, count(5)));

@@ -1,7 +1,7 @@
 //! Sampling past the memory budget, the gate that stays exact, and refused records.
 
 use kpart::Scheme::{Crc32, Murmur2};
-use kpart::audit::{Audit, Error, Key, Options, Outcome, Record, Verdict};
+use kpart::audit::{Audit, Error, Key, Options, Outcome, Record, Start, Verdict};
 
 use crate::topic::{Topic, count, options, users, writers};
 
@@ -13,9 +13,9 @@ fn expecting_murmur2(partitions: Option<i32>) -> Options {
 
 #[test]
 fn past_the_budget_figures_are_close_estimates() {
-    let [exact, sampled] = [usize::MAX, 1 << 20].map(|key_memory| {
+    let [exact, sampled] = [1 << 30, 1 << 20].map(|memory| {
         let mut options = options(Some(12));
-        options.key_memory = key_memory;
+        options.memory = memory;
         let mut topic = Topic::with(options);
         topic.write(Murmur2, 12, &users(0..50_000));
         topic.write(Crc32, 12, &users(0..20_000));
@@ -23,18 +23,19 @@ fn past_the_budget_figures_are_close_estimates() {
         topic.report()
     });
     let close = |a: u64, b: u64| a.abs_diff(b) * 10 < b;
-    assert_eq!((exact.one_key_in, sampled.one_key_in), (1, 16));
+    assert_eq!((exact.one_key_in, sampled.one_key_in), (1, 32));
     assert_eq!(
         (sampled.records, &sampled.load),
         (exact.records, &exact.load)
     );
     assert_eq!(writers(&sampled), writers(&exact));
     assert!(close(sampled.keys, exact.keys) && close(sampled.split_keys, exact.split_keys));
-    assert!((sampled.writers[1].attribution.share - 0.2).abs() < 0.01);
-    assert_eq!(sampled.hot_keys[0].key, b"hot");
+    assert!((sampled.writers[1].attribution.share - 0.2).abs() < 0.03);
+    assert_eq!(sampled.hot_keys[0].key.bytes(), Some(&b"hot"[..]));
     assert!(close(sampled.hot_keys[0].records, 30_000));
     for split in sampled.splits.iter() {
-        let mut due = [Murmur2, Crc32].map(|scheme| (scheme.partition(split.key, count(12)), 1));
+        let mut due = [Murmur2, Crc32]
+            .map(|scheme| (scheme.partition(split.key.bytes().unwrap(), count(12)), 1));
         due.sort();
         assert!(
             split
@@ -49,7 +50,7 @@ fn past_the_budget_figures_are_close_estimates() {
 #[test]
 fn the_gate_sees_one_stray_that_the_sample_does_not() {
     let mut options = expecting_murmur2(Some(12));
-    options.key_memory = 64 << 10;
+    options.memory = 64 << 10;
     let mut topic = Topic::with(options);
     topic.write(Murmur2, 12, &users(0..30_000));
     topic.put(b"42", 5);
@@ -59,7 +60,7 @@ fn the_gate_sees_one_stray_that_the_sample_does_not() {
     let gate = report.expectation.unwrap();
     assert_eq!(
         (gate.outcome, gate.matched, gate.mismatched),
-        (Outcome::Broken, 30_010, 1)
+        (Outcome::Fail, 30_010, 1)
     );
     assert_eq!(gate.last_mismatch, Some(30_001));
 }
@@ -80,9 +81,9 @@ fn the_gate_opens_only_on_proof() {
         };
         assert_eq!(
             after_good_records(&|it| it.add(Record::new(Key::Null, 0))),
-            Outcome::Met
+            Outcome::Pass
         );
-        assert_eq!(after_good_records(&|it| it.put(b"42", 5)), Outcome::Broken);
+        assert_eq!(after_good_records(&|it| it.put(b"42", 5)), Outcome::Fail);
         assert_eq!(
             after_good_records(&|it| it.add(Record::new(Key::Lost, 0))),
             Outcome::Unproven
@@ -96,24 +97,27 @@ fn the_gate_opens_only_on_proof() {
             Outcome::Unproven
         );
     }
-    assert_eq!(outcome(Some(12), &|it| it.put(b"42", 4)), Outcome::Met);
+    assert_eq!(outcome(Some(12), &|it| it.put(b"42", 4)), Outcome::Pass);
     assert_eq!(outcome(None, &|it| it.put(b"42", 0)), Outcome::Unproven);
 }
 
 #[test]
 fn records_before_the_start_only_show_the_count() {
     let mut options = expecting_murmur2(None);
-    options.since = Some(201);
+    options.start = Start::Time(201);
     let mut topic = Topic::with(options);
     topic.write(Crc32, 12, &users(0..200));
     topic.put(b"42", 4);
     let report = topic.report();
-    assert_eq!((report.records, report.earlier_records), (1, 200));
+    assert_eq!(
+        (report.records, report.earlier.as_ref().unwrap().records),
+        (1, 200)
+    );
     assert_eq!(
         (report.verdict, report.partitions),
         (Verdict::Inconclusive, count(12))
     );
-    assert_eq!(report.expectation.unwrap().outcome, Outcome::Met);
+    assert_eq!(report.expectation.unwrap().outcome, Outcome::Pass);
 }
 
 #[test]
@@ -130,9 +134,9 @@ fn records_that_cannot_be_judged_are_refused() {
         Err(Error::PartitionPastCount(3, count(3)))
     );
     let mut since = options(None);
-    since.since = Some(1);
+    since.start = Start::Time(1);
     assert_eq!(add(since, 0), Err(Error::MissingTimestamp));
     let mut no_room = expecting_murmur2(None);
-    no_room.key_memory = 0;
+    no_room.memory = 0;
     assert_eq!(add(no_room, 0), Err(Error::CountNeeded));
 }

@@ -20,7 +20,7 @@ fn schemes_that_agree_on_the_data_are_a_tie() {
             Murmur2SignedTail
         ]
     );
-    assert_eq!(report.writers[0].strength(), Strength::Strong);
+    assert_eq!(report.writers[0].evidence, Strength::Strong);
     assert!(report.fix.is_none());
 }
 
@@ -188,11 +188,11 @@ fn one_partition_proves_nothing_unless_it_is_known_to_be_the_only_one() {
     assert_eq!(verdict(None).verdict, Verdict::Inconclusive);
     let pinned = verdict(Some(12));
     assert_eq!(pinned.verdict, Verdict::Unexplained);
-    assert_eq!(pinned.unexplained.only_partition, Some(0));
+    assert_eq!(pinned.findings[0].code, "fixed_partition");
     let single = verdict(Some(1));
     assert_eq!(single.verdict, Verdict::Consistent);
     assert_eq!(single.writers[0].schemes, Scheme::ALL);
-    assert_eq!(single.writers[0].strength(), Strength::None);
+    assert_eq!(single.writers[0].evidence, Strength::None);
 }
 
 #[test]

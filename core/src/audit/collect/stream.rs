@@ -1,0 +1,110 @@
+//! Keyed records, summarised both by key and as a sample of single records.
+
+use std::collections::BTreeMap;
+
+use super::key_table::KeyTable;
+use super::sample::Sample;
+use super::{Ending, Placement, Renumbering, Trust};
+use crate::PartitionCount;
+use crate::audit::key_index::KeyIndex;
+use crate::audit::span::Span;
+use crate::audit::{Key, Record};
+
+const MAX_SAMPLE_BYTES: usize = 5 << 20;
+/// Fewer sampled records than this do not show that a key is busier than the rest.
+const HOT_SAMPLED_RECORDS: usize = 10;
+
+#[derive(Debug)]
+pub struct Stream {
+    table: KeyTable,
+    sample: Sample<Sighting>,
+}
+
+/// One sampled record.
+#[derive(Debug)]
+pub struct Sighting {
+    pub key: Box<[u8]>,
+    pub partition: i32,
+    pub offset: Option<i64>,
+    pub time: Option<i64>,
+    pub trust: Trust,
+}
+
+/// A stream after its last record.
+pub struct Collected {
+    pub index: KeyIndex,
+    /// In order of time.
+    pub sightings: Vec<Sighting>,
+    /// How many records each sighting stands for.
+    pub records_per_sighting: f64,
+}
+
+impl Stream {
+    pub fn new(budget: usize, given_count: Option<PartitionCount>) -> Self {
+        let sample_bytes = (budget / 8).min(MAX_SAMPLE_BYTES);
+        Self {
+            table: KeyTable::new(budget - sample_bytes, given_count),
+            sample: Sample::new(sample_bytes),
+        }
+    }
+
+    pub fn is_sampling(&self) -> bool {
+        self.table.is_sampling()
+    }
+
+    pub fn add(&mut self, key: &[u8], record: Placement) {
+        self.table.add(key, record);
+        self.sample.add(&record, || {
+            let sighting = Sighting {
+                key: key.into(),
+                partition: record.partition,
+                offset: record.offsets.last(),
+                time: record.times.last(),
+                trust: record.trust,
+            };
+            (sighting, key.len() + super::ALLOCATION_BYTES)
+        });
+    }
+
+    pub fn merge(&mut self, other: Self, renumbering: &Renumbering) {
+        self.table.merge(other.table, renumbering);
+        self.sample.merge(other.sample);
+    }
+
+    pub fn finish(self) -> Collected {
+        let (mut sightings, records_per_sighting) = self.sample.finish();
+        sightings.sort_by_key(|sighting| sighting.time);
+        let hot = match self.table.is_sampling() {
+            true => hot_placements(&sightings, records_per_sighting),
+            false => Vec::new(),
+        };
+        Collected {
+            index: KeyIndex::new(self.table.finish(hot)),
+            sightings,
+            records_per_sighting,
+        }
+    }
+}
+
+fn hot_placements(sightings: &[Sighting], weight: f64) -> Vec<(&[u8], Placement)> {
+    let mut by_key = BTreeMap::<&[u8], Vec<&Sighting>>::new();
+    for sighting in sightings {
+        by_key.entry(&sighting.key).or_default().push(sighting);
+    }
+    by_key.retain(|_, seen| seen.len() >= HOT_SAMPLED_RECORDS);
+    let mut hot = Vec::new();
+    for (key, mut seen) in by_key {
+        seen.sort_by_key(|sighting| sighting.partition);
+        for group in seen.chunk_by(|a, b| a.partition == b.partition) {
+            let placement = Placement {
+                records: (group.len() as f64 * weight).round() as u64,
+                times: group.iter().map(|it| Span::of(it.time)).collect(),
+                ending: Ending::Unknown,
+                trust: group[0].trust,
+                ..Placement::of(key, &Record::new(Key::Exact(key), group[0].partition))
+            };
+            hot.push((key, placement));
+        }
+    }
+    hot
+}

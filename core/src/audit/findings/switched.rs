@@ -1,0 +1,129 @@
+//! One writer ended and another began, inside the window or before it.
+
+use super::succession::share_a_scheme;
+use super::{Finding, REBUILD, about};
+use crate::audit::Writer;
+use crate::audit::attribute::Attributed;
+use crate::audit::identify::Candidate;
+use crate::audit::span::Span;
+use crate::audit::summarize::Topic;
+use crate::words::{brief_time, counted, some_of};
+
+const QUIET: &str = "A producer that is only quiet looks the same as one that has ended, so check \
+    with --expect, --bookmark and --require.";
+
+pub fn find(topic: &Topic) -> Option<Finding> {
+    let inside = inside_window(topic);
+    let finding = inside.or_else(|| before_window(topic, topic.earlier.as_ref()?))?;
+    // The gate asks about the present, and its own check fails on an old writer in the window.
+    Some(finding.fault_if(topic.options.expect.is_none()))
+}
+
+fn inside_window(topic: &Topic) -> Option<Finding> {
+    let ended = Vec::from_iter(topic.writers.iter().filter(|it| topic.has_ended(it)));
+    let current = topic.current_writers();
+    let new = *current.first().filter(|_| !ended.is_empty())?;
+    let (index, split) = (topic.keys(), topic.split_keys());
+    let split_keys = index.weigh(split.iter().copied());
+    let summary = format!(
+        "{} The keys moved once and are not interleaved, but that leaves {} with records in both \
+         the old partition and the new.",
+        handover(topic, &ended, new),
+        about(index, split_keys, "key"),
+    );
+    let finding = Finding::fault(summary, fix(&ended, new)).figure("split_keys", split_keys);
+    Some(finding.during(times_of(&ended)).keys(index, &split))
+}
+
+fn before_window(topic: &Topic, (earlier, writers): &(Attributed, Vec<Writer>)) -> Option<Finding> {
+    let mut current = Vec::from_iter(topic.placed.found.iter().map(|it| it.candidate));
+    if current.is_empty() {
+        current.push(topic.target()?);
+    }
+    let index = &earlier.index;
+    let explainers = index.explainers(&current);
+    let is_elsewhere = |&key: &usize| {
+        (index.places(key)).any(|at| explainers[at] == 0 && index.placements[at].records > 0)
+    };
+    let moved = Vec::from_iter(index.keys().filter(is_elsewhere));
+    let is_current = |it: &Writer, now: &Candidate| {
+        it.partitions == now.count && it.schemes.contains(&now.scheme)
+    };
+    let ended = Vec::from_iter(
+        writers
+            .iter()
+            .filter(|it| !current.iter().any(|now| is_current(it, now))),
+    );
+    // Strays on both sides of the start are one cause, which the window's own finding names.
+    if moved.is_empty() || (ended.is_empty() && topic.strays().is_some()) {
+        return None;
+    }
+    let recurs = |&&key: &&usize| topic.placed.index.find(index.key(key)).is_some();
+    let split_keys = moved.iter().filter(recurs).count() as u64;
+    let (change, fix) = match topic.writers.first() {
+        Some(new) if !ended.is_empty() => (handover(topic, &ended, new), fix(&ended, new)),
+        _ => (
+            format!("Some records do not fit {}.", current[0].scheme),
+            format!("Audit the whole topic to see who wrote them. {QUIET} {REBUILD}"),
+        ),
+    };
+    let summary = format!(
+        "The topic was placed differently before the window. {change} Of the {} sampled from \
+         before it, {} elsewhere than they go now, and {} again in the window.",
+        counted(index.keys().count() as u64, "key"),
+        if moved.len() == 1 {
+            "1 lies".to_owned()
+        } else {
+            format!("{} lie", moved.len())
+        },
+        if split_keys == 1 {
+            "1 occurs".to_owned()
+        } else {
+            format!("{split_keys} occur")
+        },
+    );
+    let finding = Finding::fault(summary, fix)
+        .figure("moved_keys", moved.len())
+        .figure("split_keys", split_keys);
+    Some(finding.during(times_of(&ended)).keys(index, &moved))
+}
+
+fn times_of(writers: &[&Writer]) -> Span {
+    let ranges = writers.iter().filter_map(|it| it.attribution.times.clone());
+    let ends = ranges.flat_map(|range| [*range.start(), *range.end()]);
+    ends.map(|time| Span::of(Some(time))).collect()
+}
+
+fn is_resize(ended: &[&Writer], new: &Writer) -> bool {
+    ended
+        .iter()
+        .all(|old| share_a_scheme(old, new) && old.partitions < new.partitions)
+}
+
+fn handover(topic: &Topic, ended: &[&Writer], new: &Writer) -> String {
+    let last_seen = times_of(ended)
+        .last()
+        .map(|it| format!(", last seen at {}", brief_time(it)));
+    let last_seen = last_seen.unwrap_or_default();
+    if is_resize(ended, new) {
+        let counts = some_of(ended.iter().map(|it| it.partitions), 4);
+        let (scheme, now) = (new.schemes[0], new.partitions);
+        return format!(
+            "The topic grew to {now} partitions from {counts}{last_seen}, under {scheme}."
+        );
+    }
+    let names = some_of(ended.iter().map(|it| topic.name(it)), 4);
+    format!(
+        "Placement by {names} has ended{last_seen}, and {} took over.",
+        topic.name(new)
+    )
+}
+
+fn fix(ended: &[&Writer], new: &Writer) -> String {
+    let caution = if is_resize(ended, new) { "" } else { QUIET };
+    let text = format!(
+        "No producer needs a new setting, and another change would move the keys again. A consumer \
+         that was behind at that time may have seen a key's records out of order. {REBUILD} {caution}"
+    );
+    text.trim_end().to_owned()
+}
