@@ -1,10 +1,11 @@
-TESTS += test-install-cli
+TESTS += test-install-cli test-dumps
+SOAKS += soak-audit
 BENCHES += bench-audit
 LIVE_PROGRAMS += cli
 
 DEMO := audit demo/orders.jsonl.gz -n 12 --by-header service
 
-.PHONY: demo demo-dump cli cli-packages test-audit test-install-cli bench-audit
+.PHONY: demo demo-dump cli cli-packages test-audit test-dumps soak-audit test-install-cli bench-audit
 # Without the feature `live`, this needs only Rust and a linker. The topic is mixed, so the audit exits with 1.
 demo:
 	cargo build --locked --package kpart-cli --no-default-features --target-dir target
@@ -28,7 +29,13 @@ cli: cli-packages
 # `make test` covers these through test-rust and test-live.
 test-audit: live-programs
 	cargo test --locked --test audit
-	$(PYTEST) tests/live/test_audit.py
+	$(PYTEST) tests/live/test_audit.py tests/live/test_gate.py
+
+test-dumps: cli venv
+	$(PYTEST) tests/dumps
+
+soak-audit:
+	KPART_AUDIT_ROUNDS=10 cargo test --locked --release --package kpart --test audit
 
 test-install-cli: cli-packages venv
 	$(VENV)/bin/mypy --strict bench/audit

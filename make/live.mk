@@ -7,7 +7,7 @@ COPY_JARS := mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-
 
 .PHONY: test-live soak-live soak-faults live-programs live-kafka live-broker
 test-live: live-programs
-	$(NEED) time
+	$(NEED) kcat time
 	$(PYTEST) tests/live --ignore=tests/live/soak $(LIVE_ARGS)
 
 soak-live: live-programs

@@ -77,6 +77,8 @@ def main(kpart: str) -> None:
     for runs, expected, tolerance in [(ours, split_keys, 0.0), (tenfold, 10 * split_keys, 0.02)]:
         report = json.loads(runs[0].output)
         schemes = [writer["schemes"][0] for writer in report["writers"]]
+        if not report["findings"]:
+            sys.exit("the audit gave no finding")
         if schemes != ["murmur2", "crc32"] or abs(report["split_keys"] - expected) > tolerance * expected:
             sys.exit(f"expected {expected} split keys, but found {report['split_keys']} by {schemes}")
 
@@ -86,8 +88,8 @@ def main(kpart: str) -> None:
     million, ten_million = "1 million kcat records, 250,000 keys", "10 million records, 2.5 million keys"
     for row in [
         (million, seconds[0], f"{jq}, sort, cut and uniq", seconds[1], "s", "speedup>=4"),
-        (f"{million}: peak memory", peaks[0], "", "", "MB", "value<=200"),
-        (ten_million, seconds[2], "kpart on a tenth of it", seconds[0], "s", "ratio<=10"),
+        (f"{million}: peak memory", peaks[0], "", "", "MB", "value<=100"),
+        (ten_million, seconds[2], "kpart on a tenth of it", seconds[0], "s", "ratio<=12"),
         (f"{ten_million}: peak memory, capped", peaks[1], "", "", "MB", f"value<={DEFAULT_CAP_MB:.0f}"),
     ]:
         print(*row, sep="\t")

@@ -12,46 +12,18 @@ import time
 from collections import defaultdict
 
 import pytest
-from support.manual import blocks
 
-from live.broker import COMPACTED, ROOT, unique
+from live.auditing import JAVA, KEYS, KPART, ask, audit, codes, run, write, writers
+from live.broker import COMPACTED, unique
 from live.producing import produce
 from live.waiting import DEADLINE_S, wait_until
 
-KPART = ROOT / "target/debug/kpart"
 DEFAULTS = {
     "java/kafka-clients": "murmur2",
     "python/confluent-kafka": "crc32",
     "go/sarama": "fnv1a",
     "node/kafkajs-legacy": "kafkajs-legacy",
 }
-JAVA = {"partitioner": "murmur2_random"}
-STATUSES = {"consistent": 0, "mixed": 1, "unexplained": 1, "inconclusive": 3}
-KEYS = [f"order-{number}".encode() for number in range(200)]
-KEYS += [f"注文-{number}-é".encode() for number in range(50)] + [n.to_bytes(8) for n in range(200, 250)]
-
-
-def run(*arguments, stdin=None):
-    return subprocess.run([KPART, "audit", *arguments], input=stdin, capture_output=True, timeout=DEADLINE_S)
-
-
-def audit(broker, topic, *arguments):
-    done = run("-b", broker.address, "-t", topic, "--json", *arguments)
-    assert done.stderr == b""
-    report = json.loads(done.stdout)
-    assert done.returncode == STATUSES[report["verdict"]]
-    return report
-
-
-def write(broker, topic, keys, config=None, value=b"value", **options):
-    producer = broker.producer(config)
-    for key in keys:
-        producer.produce(topic, value, key, **options)
-    assert producer.flush(DEADLINE_S) == 0
-
-
-def writers(report):
-    return {(writer["schemes"][0], writer["partitions"]) for writer in report["writers"]}
 
 
 def split_keys(messages):
@@ -119,9 +91,17 @@ def test_it_reads_over_tls_with_scram_and_changes_nothing(secure_broker, tmp_pat
     file.write_text("# Production\n\n" + "".join(f"{name}={value}\n" for name, value in settings.items()))
     flags = [word for name, value in settings.items() for word in ["-X", f"{name}={value}"]]
     password = settings["sasl.password"]
+    java = tmp_path / "client.properties"
+    java.write_text(
+        "".join(f"{name}={value}\n" for name, value in settings.items() if not name.startswith("sasl."))
+        + f"sasl.mechanism={settings['sasl.mechanism']}\nssl.endpoint.identification.algorithm=\n"
+        + "key.deserializer=org.apache.kafka.common.serialization.StringDeserializer\n"
+        + f'sasl.jaas.config=ScramLoginModule required \\\n  username="kpart" \\\n  password="{password}";\n'
+    )
     jaas = f'sasl.jaas.config=ScramLoginModule required username="kpart" password="{password}";'
 
-    for how in [["-F", file], [*flags, "-X", "debug=all"], ["-F", file, "-X", "sasl.password=x", "-X", jaas]]:
+    overridden = ["-F", file, "-X", "sasl.password=x", "-X", jaas]
+    for how in [["-F", file], ["-F", java], [*flags, "-X", "debug=all"], overridden]:
         done = run("-t", topic, "--json", *how)
         assert (done.returncode, done.stderr) == (0, b"")
         assert writers(json.loads(done.stdout)) == {("crc32", 5)}
@@ -183,10 +163,11 @@ def test_only_committed_transactions_count_and_an_open_one_does_not_block(broker
     begin(bad)
     bad.abort_transaction(DEADLINE_S)
     wait_until(lambda: len(broker.read(topic)) == len(KEYS), "the transaction markers")
-    for then in [lambda: None, lambda: begin(bad)]:
+    for then, status in [(lambda: None, 0), (lambda: begin(bad), 3)]:
         then()
-        report = audit(broker, topic)
+        report = audit(broker, topic, "--transaction-wait", "1" if status else "60")
         assert (report["records"], writers(report)) == (len(KEYS), {("murmur2", 6)})
+        assert (report["status"], report["partial"]) == (status, status == 3)
     everything = audit(broker, topic, "-X", "isolation.level=read_uncommitted")
     assert (everything["verdict"], everything["records"]) == ("mixed", 3 * len(KEYS))
     bad.abort_transaction(DEADLINE_S)
@@ -211,6 +192,64 @@ def test_a_compacted_topic_shows_the_tombstones_that_missed(broker):
     assert len(messages) < sum(broker.end_offsets(topic).values())
     assert (report["records"], writers(report)) == (len(messages), {("murmur2", 3), ("crc32", 3)})
     assert report["missed_tombstones"] == report["split_keys"] == len(split_keys(messages)) > 0
+    assert "useless_tombstones" in codes(report)
+
+
+def test_only_a_compacted_topic_makes_a_constant_key_a_fault(broker):
+    for config, severity in [({}, "hint"), ({"cleanup.policy": "compact,delete"}, "fault")]:
+        topic = broker.create_topic(3, config=config)
+        write(broker, topic, [b"constant"] * 50, JAVA)
+        [finding] = audit(broker, topic)["findings"]
+        assert (finding["code"], finding["severity"]) == ("no_useful_key", severity)
+
+
+def test_an_exact_source_is_not_blamed_for_keys_that_a_producer_damaged(broker):
+    topic = broker.create_topic(1)
+    write(broker, topic, [key.decode(errors="replace").encode() for key in KEYS], JAVA)
+    report = audit(broker, topic)
+    assert (report["status"], codes(report), report["notes"]) == (1, ["damaged_keys"], [])
+
+
+def test_joinable_and_trace_follow_an_id_between_clients_and_encodings(broker):
+    ids = [str(number).encode() for number in range(5000, 5300, 3)]
+    topics = {
+        name: broker.create_topic(8 if name == "wider" else 6)
+        for name in ["java", "same", "wider", "crc", "long"]
+    }
+    for name, topic in topics.items():
+        keys = [int(it).to_bytes(8) for it in ids] if name == "long" else ids
+        write(broker, topic, keys, {} if name == "crc" else JAVA)
+    due = {"same": [], "wider": ["counts_differ"], "crc": ["schemes_differ"], "long": ["twin_keys"]}
+    for name, findings in due.items():
+        report = ask("joinable", "-b", broker.address, "-t", topics["java"], "-t", topics[name])
+        assert (report["status"], codes(report)) == (int(bool(findings)), findings)
+
+    write(broker, topics["long"], ids, headers={"service": b"refunds"})
+    trace = ask("trace", "5003", "-b", broker.address, "-t", topics["long"], "--by-header", "service")
+    own = [it for it in broker.read(topics["long"]) if it.key() in [b"5003", (5003).to_bytes(8)]]
+    own.sort(key=lambda message: message.timestamp())
+    assert [(it["partition"], it["offset"]) for it in trace["records"]] == [
+        (it.partition(), it.offset()) for it in own
+    ]
+    assert [it["header"] for it in trace["records"]] == [None, "refunds"]
+    for record, scheme in zip(trace["records"], ["murmur2", "crc32"], strict=True):
+        assert {"scheme": scheme, "partitions": 6} in record["schemes"]
+    assert trace["status"] == 1
+
+
+@pytest.mark.parametrize("format", [None, r"%p %k\n", r"%p,%k,%s\n", r"%t [%p] at offset %o: key %k: %s\n"])
+def test_kcats_own_output_gives_the_live_answer(broker, format):
+    topic = broker.create_topic(7)
+    for config in [JAVA, {}]:
+        write(broker, topic, [*KEYS[:250], None], config, value=b'{"a": 1, "b": 2}')
+    command = ["kcat", "-C", "-b", broker.address, "-t", topic, "-e", *(["-f", format] if format else ["-J"])]
+    dump = subprocess.run(command, stdout=subprocess.PIPE, timeout=DEADLINE_S)
+    report = json.loads(
+        run("-", "--json", "-n", "7", *(["--format", format] if format else []), stdin=dump.stdout).stdout
+    )
+    live = audit(broker, topic)
+    for field in ["verdict", "records", "split_keys", "keys", "null_key_records", "load"]:
+        assert report[field] == live[field]
 
 
 def test_a_resize_and_every_codec(broker):
@@ -225,35 +264,6 @@ def test_a_resize_and_every_codec(broker):
     assert report["fix"] is None
     assert sum(audit(broker, topic, "--last", "10")["load"]) == 60
     assert b"has 6 partitions, not 4" in run("-b", broker.address, "-t", topic, "-n", "4").stderr
-
-
-def test_the_runbook_leads_from_symptom_to_proof(broker, tmp_path):
-    topic = broker.create_topic(12)
-    switch = int(time.time() * 1000) - 3_600_000
-    write(broker, topic, KEYS, JAVA, headers={"service": b"checkout"}, timestamp=switch - 2000)
-    write(broker, topic, KEYS, headers={"service": b"refunds"}, timestamp=switch - 1000)
-    variables = {"BROKERS": broker.address, "TOPIC": topic, "SWITCH": str(switch)}
-    variables["PATH"] = f"{KPART.parent}:{os.environ['PATH']}"
-
-    def follow(step):
-        shell = ["bash", "-ec", step]
-        return subprocess.run(shell, env=os.environ | variables, cwd=tmp_path, capture_output=True, text=True)
-
-    find, record, prove, watch = blocks("docs/runbook.md", "sh")
-    found = follow(find)
-    assert found.returncode == 1
-    assert f'"refunds", {len(KEYS)} records: crc32 100.0%' in found.stdout
-    assert follow(record).returncode == 1
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["audit.html", "split.csv"]
-
-    assert follow(prove).returncode == 3
-    write(broker, topic, KEYS, JAVA, timestamp=switch)
-    assert (follow(prove).returncode, follow(watch).returncode) == (0, 3)
-    write(broker, topic, KEYS, JAVA)
-    assert follow(watch).returncode == 0
-    # Java puts this key in partition 4.
-    write(broker, topic, [b"42"], partition=5)
-    assert (follow(prove).returncode, follow(watch).returncode) == (1, 1)
 
 
 def test_it_stops_at_the_end_that_it_saw_while_a_producer_goes_on(broker):
