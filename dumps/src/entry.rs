@@ -30,6 +30,8 @@ pub enum Content<'a> {
     Unknown,
     Null,
     Bytes(Bytes<'a>),
+    /// As [`kpart::audit::Value::Encoded`].
+    Encoded(&'a [u8], fn(&[u8]) -> Vec<u8>),
 }
 
 pub struct Entry<'a> {
@@ -85,6 +87,7 @@ impl<'a> Entry<'a> {
                 Content::Unknown => Content::Unknown,
                 Content::Null => Content::Null,
                 Content::Bytes(value) => Content::Bytes(own(value)),
+                Content::Encoded(input, decode) => Content::Bytes(own(decode(input).into())),
             },
             headers: Vec::from_iter(
                 self.headers

@@ -149,6 +149,7 @@ impl<'a> Intake<'a> {
             Content::Unknown => Value::Unknown,
             Content::Null => Value::Null,
             Content::Bytes(bytes) => Value::Bytes(bytes),
+            &Content::Encoded(input, decode) => Value::Encoded(input, decode),
         };
         let headers = entry.headers.iter().map(|(name, value)| Header {
             name,

@@ -105,7 +105,7 @@ fn records_may_straddle_any_read() {
     let tail = MIXED.replace("\"broker\":1", "\"broker\":-1.5e3");
     let first = tail.find('\n').unwrap();
     for cut in (0..first).step_by(3) {
-        let report = audit("-n 12", " ".repeat((1 << 18) - cut) + &tail[..first]);
+        let report = audit("-n 12", " ".repeat((1 << 21) - cut) + &tail[..first]);
         assert_eq!(report["records"], 1);
     }
     let large = format!("\"blob\":\"{}\",\"broker\"", "x".repeat(3 << 20));

@@ -7,6 +7,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::collect::{ABSENT, Arena, Ending, Kept, Placement};
 use super::identify::{Candidate, WriterSet};
 
+/// A second copy of keys this short fits in the memory that is set aside for the analysis.
+const SHORT_KEY_BYTES: usize = 48;
+
 /// The records of one placement that carry one label.
 #[derive(Debug)]
 pub(super) struct Labelled {
@@ -26,6 +29,9 @@ pub(super) struct KeyIndex {
     pub labelled: Vec<Labelled>,
     /// Where each key's placements start, and where the last key's end.
     starts: Vec<u32>,
+    /// Where each key is in the arena.
+    slots: Vec<u32>,
+    has_dismissed: bool,
     /// The sample has one key in this many. Strays and hot keys are here beside it.
     pub one_key_in: u64,
     /// The writer that explains every record that was dropped, if one does.
@@ -34,7 +40,7 @@ pub(super) struct KeyIndex {
 
 impl KeyIndex {
     pub(super) fn new(kept: Kept) -> Self {
-        let (arena, mut placements) = (kept.arena, kept.placements);
+        let (mut arena, mut placements) = (kept.arena, kept.placements);
         let key_order = |a: &Placement, b: &Placement| {
             let by_bytes = || arena.get(a.slot).cmp(arena.get(b.slot));
             a.key_hash.cmp(&b.key_hash).then_with(by_bytes)
@@ -69,7 +75,20 @@ impl KeyIndex {
         for key in placements.chunk_by(|a, b| key_order(a, b).is_eq()) {
             starts.push(starts[starts.len() - 1] + key.len() as u32);
         }
+        // Every later pass goes through the keys in this order, and is much faster if they lie so.
+        if arena.byte_len() <= SHORT_KEY_BYTES * placements.len() {
+            let mut sorted = Arena::default();
+            for ends in starts.windows(2) {
+                let places = &mut placements[ends[0] as usize..ends[1] as usize];
+                let slot = sorted.push(arena.get(places[0].slot));
+                places.iter_mut().for_each(|it| it.slot = slot);
+            }
+            arena = sorted;
+        }
+        let firsts = starts[..starts.len() - 1].iter();
         Self {
+            slots: firsts.map(|&at| placements[at as usize].slot).collect(),
+            has_dismissed: false,
             arena,
             placements,
             labelled,
@@ -89,7 +108,7 @@ impl KeyIndex {
     }
 
     pub(super) fn key(&self, key: usize) -> &[u8] {
-        self.key_of(&self.placements[self.starts[key] as usize])
+        self.arena.get(self.slots[key])
     }
 
     pub(super) fn key_of(&self, placement: &Placement) -> &[u8] {
@@ -104,12 +123,16 @@ impl KeyIndex {
 
     /// The keys that have placements which count.
     pub(super) fn keys(&self) -> impl Iterator<Item = usize> + Clone {
-        (0..self.key_count()).filter(|&key| self.counted(key).next().is_some())
+        (0..self.key_count())
+            .filter(|&key| !self.has_dismissed || self.counted(key).next().is_some())
     }
 
     /// How many keys of the topic `keys` stand for.
     pub(super) fn weigh(&self, keys: impl IntoIterator<Item = usize>) -> u64 {
-        let weight = |key: usize| self.placements[self.starts[key] as usize].weight();
+        let weight = |key: usize| match self.one_key_in {
+            1 => 1,
+            _ => self.placements[self.starts[key] as usize].weight(),
+        };
         keys.into_iter().map(weight).fold(0, u64::saturating_add)
     }
 
@@ -122,7 +145,7 @@ impl KeyIndex {
     }
 
     pub(super) fn is_split(&self, key: usize) -> bool {
-        self.counted(key).nth(1).is_some()
+        self.places(key).len() > 1 && self.counted(key).nth(1).is_some()
     }
 
     pub(super) fn find(&self, key: &[u8]) -> Option<usize> {
@@ -138,6 +161,7 @@ impl KeyIndex {
     pub(super) fn dismiss(&mut self, placement: usize) -> u64 {
         let records = self.placements[placement].weighted_records();
         self.placements[placement].records = 0;
+        self.has_dismissed = true;
         records
     }
 

@@ -1,5 +1,7 @@
 //! What an audit needs to know of a record.
 
+use std::borrow::Cow;
+
 /// A record's key, and how far its source can be trusted with the bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -29,7 +31,7 @@ impl<'a> Key<'a> {
 }
 
 /// A record's value, as far as its source shows it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Value<'a> {
     /// The source leaves it out, or does not tell a null value from an empty one.
     Unknown,
@@ -37,6 +39,20 @@ pub enum Value<'a> {
     Null,
     /// Its bytes, or its text where the source has decoded it.
     Bytes(&'a [u8]),
+    /// It is not empty, and is what the function makes of the input. Few values are looked at, so
+    /// this spares a source the decoding of the rest.
+    Encoded(&'a [u8], fn(&[u8]) -> Vec<u8>),
+}
+
+impl<'a> Value<'a> {
+    /// `None` where it is null or unknown.
+    pub fn bytes(self) -> Option<Cow<'a, [u8]>> {
+        match self {
+            Self::Unknown | Self::Null => None,
+            Self::Bytes(bytes) => Some(bytes.into()),
+            Self::Encoded(input, decode) => Some(decode(input).into()),
+        }
+    }
 }
 
 /// One of a record's headers.

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use bstr::ByteSlice;
 use serde::{Serialize, Serializer};
 
-use super::{Record, Value, json_fields};
+use super::{Record, json_fields};
 use crate::words::shown;
 
 /// A part of a record. Its text form is `kind:argument`, such as `before:/`.
@@ -52,10 +52,7 @@ impl Routing {
             Self::First(bytes) => key.get(..*bytes),
             Self::KeyField(path) => return field(key, path),
             Self::Header(name) => return record.header(name.as_bytes()).map(Cow::from),
-            Self::ValueField(path) => match record.value {
-                Value::Bytes(value) => return field(value, path),
-                _ => return None,
-            },
+            Self::ValueField(path) => return field(&record.value.bytes()?, path),
         };
         Some(part.unwrap_or(key).into())
     }

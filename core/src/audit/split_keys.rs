@@ -211,7 +211,7 @@ pub(super) fn outlives(index: &KeyIndex, live: usize, deleted: usize) -> bool {
 }
 
 pub(super) fn missed_tombstone(index: &KeyIndex, key: usize) -> bool {
-    outlives(index, key, key)
+    index.is_split(key) && outlives(index, key, key)
 }
 
 pub(super) fn hot_keys(index: &KeyIndex) -> Vec<HotKey> {

@@ -147,11 +147,8 @@ impl Trace {
             hashed: hashed.filter(|it| **it != *key).map(Into::into),
             form,
             guess,
-            value_bytes: match record.value {
-                Value::Bytes(bytes) => Some(bytes.len()),
-                _ => None,
-            },
-            is_tombstone: record.value == Value::Null,
+            value_bytes: record.value.bytes().map(|it| it.len()),
+            is_tombstone: matches!(record.value, Value::Null),
             label: (options.by_header.as_ref())
                 .and_then(|it| record.header(it))
                 .map(Into::into),

@@ -1,17 +1,20 @@
 //! JSON records, one after another or in an array: kcat, rpk, kafkactl and the web consoles.
 
 use std::io::Read;
+use std::sync::mpsc;
+use std::thread;
 
 use bstr::ByteSlice;
 
 use super::json_record::{Json, JsonRecord, parse};
+use super::json_window::{Window, lines_in};
 use super::{KCAT_MESSAGE, json_values};
 use crate::entry::{Content, Entry};
 use crate::intake::Intake;
-use crate::text::MAX_RECORD_BYTES;
 use crate::{Error, Excerpt, Place, Problem, Remark};
 
-const READ_BYTES: usize = 1 << 18;
+const BATCH_RECORDS: usize = 256;
+const WAITING_BATCHES: usize = 32;
 
 /// Whether a dump that starts with `sample` is JSON. So is one with nothing in it.
 pub fn opens(sample: &[u8]) -> bool {
@@ -40,7 +43,10 @@ pub fn read(reader: impl Read, intake: &mut Intake<'_>) -> Result<(), Error> {
     let mut has_values = false;
     while let Some(symbol) = window.next_symbol()? {
         let length = match symbol {
-            b'{' => read_record(&mut window, &mut has_values, intake)?,
+            b'{' => match read_run(&window, in_array, &mut has_values, intake)? {
+                0 => read_record(&mut window, &mut has_values, intake)?,
+                length => length,
+            },
             b'[' | b']' if in_array == (symbol == b']') => {
                 in_array = !in_array;
                 1
@@ -65,7 +71,48 @@ pub fn read(reader: impl Read, intake: &mut Intake<'_>) -> Result<(), Error> {
     }
 }
 
-/// Returns the record's length.
+/// Reads the whole records at the window's start, and returns their length. Parsing takes as long
+/// as all else, so it has a thread of its own.
+fn read_run(
+    window: &Window<impl Read>,
+    in_array: bool,
+    has_values: &mut bool,
+    intake: &mut Intake<'_>,
+) -> Result<usize, Error> {
+    let (bytes, mut line) = (window.rest(), window.line);
+    let (sender, batches) = mpsc::sync_channel(WAITING_BATCHES);
+    let parse_all = move || {
+        let (mut start, mut end) = (0, 0);
+        let mut records = std::iter::from_fn(|| {
+            let gap = bytes[end..]
+                .iter()
+                .position(|&it| !(it.is_ascii_whitespace() || (in_array && it == b',')))?;
+            let (record, length) = parse(&bytes[end + gap..]).ok()?;
+            line += lines_in(&bytes[start..end + gap]);
+            (start, end) = (end + gap, end + gap + length);
+            Some((record, line))
+        });
+        loop {
+            let mut batch = Vec::with_capacity(BATCH_RECORDS);
+            batch.extend(records.by_ref().take(BATCH_RECORDS));
+            let is_last = batch.len() < BATCH_RECORDS;
+            if sender.send(batch).is_err() || is_last {
+                return end;
+            }
+        }
+    };
+    thread::scope(|scope| {
+        let parser = thread::Builder::new().spawn_scoped(scope, parse_all)?;
+        for (record, line) in batches.into_iter().flatten() {
+            add(record, line, has_values, intake)?;
+        }
+        Ok(parser
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
+/// Reads one record that is longer than the window, or says what is wrong with it. Returns its length.
 fn read_record(
     window: &mut Window<impl Read>,
     has_values: &mut bool,
@@ -75,8 +122,7 @@ fn read_record(
     loop {
         let error = match parse(window.rest()) {
             Ok((record, length)) => {
-                *has_values |= record.value.is_some();
-                add(record, window.line, *has_values, intake)?;
+                add(record, window.line, has_values, intake)?;
                 return Ok(length);
             }
             Err(error) => error,
@@ -110,9 +156,10 @@ fn read_record(
 fn add(
     mut record: JsonRecord<'_>,
     line: u64,
-    has_values: bool,
+    has_values: &mut bool,
     intake: &mut Intake<'_>,
 ) -> Result<(), Error> {
+    *has_values |= record.value.is_some();
     // Only kcat writes such bytes, and any tool that rewrote its dump would have replaced them.
     if matches!(&record.key, Some(Json::String(key)) if !key.is_ascii() && !key.is_utf8()) {
         intake.mark_exact();
@@ -127,72 +174,10 @@ fn add(
         value: match record.value {
             Some(value) => json_values::value(value),
             // rpk leaves a null value out.
-            None if has_values => Content::Null,
+            None if *has_values => Content::Null,
             None => Content::Unknown,
         },
         headers: record.headers.map(json_values::headers).unwrap_or_default(),
     };
     intake.add(entry)
-}
-
-/// The unread part of the input, in memory as far as the current record needs.
-struct Window<R> {
-    reader: R,
-    bytes: Vec<u8>,
-    start: usize,
-    line: u64,
-}
-
-impl<R: Read> Window<R> {
-    fn new(reader: R) -> Self {
-        Self {
-            reader,
-            bytes: Vec::new(),
-            start: 0,
-            line: 1,
-        }
-    }
-
-    fn rest(&self) -> &[u8] {
-        &self.bytes[self.start..]
-    }
-
-    fn consume(&mut self, length: usize) {
-        self.line += self.rest()[..length].find_iter("\n").count() as u64;
-        self.start += length;
-    }
-
-    /// Returns false at the end of the input. Doubling keeps the cost of parsing a long record
-    /// again and again linear.
-    fn grow(&mut self) -> Result<bool, Error> {
-        self.bytes.drain(..self.start);
-        self.start = 0;
-        if self.bytes.len() >= MAX_RECORD_BYTES {
-            return Err(Problem::TooLong.on_line(self.line));
-        }
-        let wanted = (self.bytes.len().max(READ_BYTES)).min(MAX_RECORD_BYTES - self.bytes.len());
-        let mut more = self.reader.by_ref().take(wanted as u64);
-        let length = more.read_to_end(&mut self.bytes);
-        Ok(length.map_err(|error| Problem::Io(error).on_line(self.line))? > 0)
-    }
-
-    /// Moves to the next byte that is not white space.
-    fn next_symbol(&mut self) -> Result<Option<u8>, Error> {
-        loop {
-            match self.rest().first().copied() {
-                Some(byte) if byte.is_ascii_whitespace() => {
-                    self.line += u64::from(byte == b'\n');
-                    self.start += 1;
-                }
-                Some(symbol) => return Ok(Some(symbol)),
-                None if self.grow()? => {}
-                None => return Ok(None),
-            }
-        }
-    }
-
-    fn rest_of_line(&mut self) -> Result<&[u8], Error> {
-        while !self.rest().contains(&b'\n') && self.grow()? {}
-        Ok(ByteSlice::lines(self.rest()).next().unwrap_or_default())
-    }
 }

@@ -1,7 +1,7 @@
 //! One JSON record, under any tool's field names. Strings are read as bytes, because kcat writes
 //! binary into them unescaped.
 
-use std::cell::Cell;
+use std::borrow::Cow;
 use std::fmt;
 
 use bstr::ByteSlice;
@@ -21,8 +21,8 @@ pub struct JsonRecord<'a> {
     pub partition: Option<Scalar<'a>>,
     pub offset: Option<Scalar<'a>>,
     pub time: Option<Scalar<'a>>,
-    pub value: Option<Json<'a>>,
-    pub headers: Option<Json<'a>>,
+    pub value: Option<Unparsed<'a>>,
+    pub headers: Option<Unparsed<'a>>,
     pub from_kafkactl: bool,
 }
 
@@ -30,50 +30,42 @@ pub struct JsonRecord<'a> {
 pub enum Json<'a> {
     Null,
     String(Bytes<'a>),
-    /// Strings in a flat list of names and values, or in an object.
-    Pairs(Headers<'a>),
     /// Any other JSON, as text.
     Other(&'a str),
     /// Other JSON with binary in it.
     Unreadable,
 }
 
-/// serde_json gives a string's bytes only to a caller that accepts nothing but a string. So a
-/// field that turns out to hold something else is read again, in the next of these ways.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Reading {
-    #[default]
-    Strings,
-    Text,
-    Skip,
+/// Input that starts with a field's content, which is known to be well formed.
+#[derive(Clone, Copy)]
+pub struct Unparsed<'a>(pub &'a [u8]);
+
+impl<'a> Unparsed<'a> {
+    pub fn parse(self) -> Json<'a> {
+        let mut json = serde_json::Deserializer::from_slice(self.0);
+        let parsed = match self.0 {
+            [b'n', ..] => Ok(Json::Null),
+            [b'"', ..] => Text::deserialize(&mut json).map(|it| Json::String(it.0)),
+            _ => <&RawValue>::deserialize(&mut json).map(|it| Json::Other(it.get())),
+        };
+        parsed.unwrap_or(Json::Unreadable)
+    }
+
+    /// Strings in a flat list of names and values, or in an object.
+    pub fn pairs(self) -> Option<Headers<'a>> {
+        serde_json::Deserializer::from_slice(self.0)
+            .deserialize_any(PairsVisitor)
+            .ok()
+    }
 }
 
 /// The record at the start of `bytes`, and its length.
 pub fn parse(bytes: &[u8]) -> serde_json::Result<(JsonRecord<'_>, usize)> {
-    let mut readings = [Reading::default(); 4];
-    loop {
-        let failed = Cell::new(None);
-        let mut json = serde_json::Deserializer::from_slice(bytes);
-        let error = match json.deserialize_map(RecordVisitor {
-            readings,
-            failed: &failed,
-        }) {
-            Ok(record) => return Ok((record, json.into_iter::<IgnoredAny>().byte_offset())),
-            Err(error) => error,
-        };
-        let reading = failed
-            .get()
-            .filter(|_| !error.is_eof())
-            .map(|at| &mut readings[at]);
-        match reading {
-            Some(it @ Reading::Strings) => *it = Reading::Text,
-            Some(it @ Reading::Text) => *it = Reading::Skip,
-            _ => return Err(error),
-        }
-    }
+    let mut json = serde_json::Deserializer::from_slice(bytes);
+    let record = json.deserialize_map(RecordVisitor(bytes))?;
+    Ok((record, json.into_iter::<IgnoredAny>().byte_offset()))
 }
 
-/// The first four have a [`Reading`] each.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Field {
     Topic,
@@ -98,6 +90,7 @@ impl Field {
             b"keyschemaid" | b"keyschema" => Self::KeySchema,
             b"payload" | b"value" => Self::Value,
             b"headers" => Self::Headers,
+            b"tstype" | b"broker" => Self::Other,
             // A leading underscore marks a field of the store that the dump went through.
             [b'_', ..] => Self::Other,
             _ if name
@@ -111,32 +104,31 @@ impl Field {
     }
 }
 
-struct RecordVisitor<'f> {
-    readings: [Reading; 4],
-    /// The field whose reading did not fit.
-    failed: &'f Cell<Option<usize>>,
-}
+/// It holds the input, to look ahead in. serde_json gives a string's bytes only to a caller that
+/// asks for a string, and unescapes a value even if nobody will look at it.
+struct RecordVisitor<'a>(&'a [u8]);
 
-impl RecordVisitor<'_> {
-    fn content<'a, M: MapAccess<'a>>(
-        &self,
-        map: &mut M,
-        field: Field,
-    ) -> Result<Option<Json<'a>>, M::Error> {
-        let content = match self.readings[field as usize] {
-            Reading::Strings if field == Field::Headers => map.next_value_seed(PairsVisitor),
-            Reading::Strings => (map.next_value())
-                .map(|it: Option<Text>| it.map_or(Json::Null, |it| Json::String(it.0))),
-            Reading::Text => map.next_value().map(|it: &RawValue| Json::Other(it.get())),
-            Reading::Skip => map.next_value().map(|_: IgnoredAny| Json::Unreadable),
-        };
-        content
-            .map(Some)
-            .inspect_err(|_| self.failed.set(Some(field as usize)))
+impl<'a> RecordVisitor<'a> {
+    /// What follows a field's `name`, which must be borrowed from the input.
+    fn after(&self, name: &[u8]) -> Unparsed<'a> {
+        let closing_quote = name.as_ptr_range().end.addr() - self.0.as_ptr().addr();
+        let colon = self.0[closing_quote + 1..].trim_ascii_start();
+        Unparsed(colon.get(1..).unwrap_or_default().trim_ascii_start())
+    }
+
+    fn skip<M: MapAccess<'a>>(&self, map: &mut M, name: &[u8]) -> Result<Unparsed<'a>, M::Error> {
+        map.next_value().map(|_: IgnoredAny| self.after(name))
+    }
+
+    fn content<M: MapAccess<'a>>(&self, map: &mut M, name: &[u8]) -> Result<Json<'a>, M::Error> {
+        match self.after(name).0 {
+            [b'"', ..] => map.next_value().map(|it: Text| Json::String(it.0)),
+            _ => self.skip(map, name).map(Unparsed::parse),
+        }
     }
 }
 
-impl<'a> Visitor<'a> for RecordVisitor<'_> {
+impl<'a> Visitor<'a> for RecordVisitor<'a> {
     type Value = JsonRecord<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -146,7 +138,12 @@ impl<'a> Visitor<'a> for RecordVisitor<'_> {
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
         let mut record = JsonRecord::default();
         while let Some(Text(name)) = map.next_key()? {
-            match Field::named(&name) {
+            let field = match name {
+                Cow::Borrowed(name) => Field::named(name),
+                // No tool escapes the names that matter.
+                Cow::Owned(_) => Field::Other,
+            };
+            match field {
                 Field::Partition if record.partition.is_some() => {
                     return Err(de::Error::duplicate_field("partition"));
                 }
@@ -156,12 +153,12 @@ impl<'a> Visitor<'a> for RecordVisitor<'_> {
                 Field::Partition => record.partition = map.next_value_seed(ScalarVisitor)?,
                 Field::Offset => record.offset = map.next_value_seed(ScalarVisitor)?,
                 Field::Time => record.time = map.next_value_seed(ScalarVisitor)?,
-                Field::Topic => record.topic = self.content(&mut map, Field::Topic)?,
-                Field::Value => record.value = self.content(&mut map, Field::Value)?,
-                Field::Headers => record.headers = self.content(&mut map, Field::Headers)?,
+                Field::Topic => record.topic = Some(self.content(&mut map, &name)?),
+                Field::Value => record.value = Some(self.skip(&mut map, &name)?),
+                Field::Headers => record.headers = Some(self.skip(&mut map, &name)?),
                 Field::Key => {
                     record.from_kafkactl = *name == *b"Key";
-                    record.key = self.content(&mut map, Field::Key)?;
+                    record.key = Some(self.content(&mut map, &name)?);
                 }
                 Field::KeySchema => {
                     record.key_has_schema |= map.next_value::<Option<IgnoredAny>>()?.is_some()
@@ -243,23 +240,11 @@ impl<'a> Visitor<'a> for ScalarVisitor {
 
 struct PairsVisitor;
 
-impl<'a> DeserializeSeed<'a> for PairsVisitor {
-    type Value = Json<'a>;
-
-    fn deserialize<D: Deserializer<'a>>(self, json: D) -> Result<Self::Value, D::Error> {
-        json.deserialize_any(self)
-    }
-}
-
 impl<'a> Visitor<'a> for PairsVisitor {
-    type Value = Json<'a>;
+    type Value = Headers<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("names and values, in a list or an object")
-    }
-
-    fn visit_unit<E>(self) -> Result<Self::Value, E> {
-        Ok(Json::Null)
     }
 
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
@@ -267,7 +252,7 @@ impl<'a> Visitor<'a> for PairsVisitor {
         while let Some((Text(name), value)) = map.next_entry::<Text, Option<Text>>()? {
             pairs.push((name, value.map(|it| it.0)));
         }
-        Ok(Json::Pairs(pairs))
+        Ok(pairs)
     }
 
     fn visit_seq<S: SeqAccess<'a>>(self, mut list: S) -> Result<Self::Value, S::Error> {
@@ -276,6 +261,6 @@ impl<'a> Visitor<'a> for PairsVisitor {
             let value = list.next_element::<Option<Text>>()?.flatten();
             pairs.push((name, value.map(|it| it.0)));
         }
-        Ok(Json::Pairs(pairs))
+        Ok(pairs)
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::json_record::{Json, JsonRecord};
+use super::json_record::{Json, JsonRecord, Unparsed};
 use crate::Flaw;
 use crate::entry::{Bytes, Content, Headers, Spelling};
 
@@ -75,7 +75,7 @@ pub fn key<'a>(record: &mut JsonRecord<'a>, type_is_open: bool) -> Spelling<'a> 
             Some(payload) => redpandas_key(&payload, type_is_open),
             None => number(json, type_is_open),
         },
-        Some(Json::Pairs(_) | Json::Unreadable) => Spelling::Lost(Flaw::Decoded),
+        Some(Json::Unreadable) => Spelling::Lost(Flaw::Decoded),
     }
 }
 
@@ -138,14 +138,26 @@ fn kafkactls_key(text: Bytes<'_>) -> Spelling<'_> {
     Spelling::Either(readings, Flaw::MaybeBase64)
 }
 
-pub fn value(json: Json<'_>) -> Content<'_> {
+/// An audit looks at few values, so a string is unescaped only then.
+pub fn value(json: Unparsed<'_>) -> Content<'_> {
+    let decode = |json: &[u8]| match Unparsed(json).parse() {
+        Json::String(bytes) => bytes.into_owned(),
+        _ => Vec::new(),
+    };
+    match json.0 {
+        [b'"', first, ..] if *first != b'"' => Content::Encoded(json.0, decode),
+        _ => content(json.parse()),
+    }
+}
+
+fn content(json: Json<'_>) -> Content<'_> {
     match json {
         Json::Null => Content::Null,
         Json::String(bytes) => Content::Bytes(bytes),
         Json::Other(json) => {
             Payload::parse(json).map_or(Content::Bytes(json.as_bytes().into()), |it| it.content())
         }
-        Json::Pairs(_) | Json::Unreadable => Content::Unknown,
+        Json::Unreadable => Content::Unknown,
     }
 }
 
@@ -169,9 +181,11 @@ pub fn topic(json: Json<'_>) -> Option<Bytes<'_>> {
 }
 
 /// Beside flat pairs: a list of objects with a key and a value, or an object of any values.
-pub fn headers(json: Json<'_>) -> Headers<'_> {
-    let parsed = match json {
-        Json::Pairs(pairs) => return pairs,
+pub fn headers(json: Unparsed<'_>) -> Headers<'_> {
+    if let Some(pairs) = json.pairs() {
+        return pairs;
+    }
+    let parsed = match json.parse() {
         Json::Other(json) if json.len() <= MAX_HEADERS_BYTES => {
             serde_json::from_str(json).unwrap_or_default()
         }
@@ -181,7 +195,7 @@ pub fn headers(json: Json<'_>) -> Headers<'_> {
         let value = match value {
             Value::Null => None,
             Value::String(text) => Some(text.clone().into_bytes()),
-            other => match self::value(Json::Other(&other.to_string())) {
+            other => match content(Json::Other(&other.to_string())) {
                 Content::Bytes(bytes) => Some(bytes.into_owned()),
                 _ => None,
             },

@@ -6,6 +6,7 @@ pub mod csv;
 pub mod json;
 mod json_record;
 mod json_values;
+mod json_window;
 pub mod kcat_format;
 pub mod parquet;
 

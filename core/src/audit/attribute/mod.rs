@@ -85,15 +85,27 @@ impl Attributed {
     pub(super) fn placements(
         &self,
     ) -> impl Iterator<Item = (usize, &Placement, WriterSet)> + Clone {
-        let places = |key| self.index.places(key).map(move |at| (key, at));
-        ((0..self.index.key_count()).flat_map(places))
-            .map(|(key, at)| (key, &self.index.placements[at], self.explainers[at]))
-            .filter(|(_, placement, _)| placement.records > 0)
+        self.placements_where(|_| true)
     }
 
-    /// The placements that fit no writer, each with its key.
-    pub(super) fn strays(&self) -> impl Iterator<Item = (usize, &Placement)> + Clone {
-        (self.placements().filter(|it| it.2 == 0)).map(|(key, placement, _)| (key, placement))
+    /// The placements that none of `writers` explains, each with its key.
+    pub(super) fn strays(
+        &self,
+        writers: WriterSet,
+    ) -> impl Iterator<Item = (usize, &Placement)> + Clone {
+        self.placements_where(move |by| by & writers == 0)
+            .map(|it| (it.0, it.1))
+    }
+
+    fn placements_where(
+        &self,
+        is_wanted: impl Fn(WriterSet) -> bool + Clone,
+    ) -> impl Iterator<Item = (usize, &Placement, WriterSet)> + Clone {
+        let places = |key| self.index.places(key).map(move |at| (key, at));
+        ((0..self.index.key_count()).flat_map(places))
+            .filter(move |&(_, at)| is_wanted(self.explainers[at]))
+            .map(|(key, at)| (key, &self.index.placements[at], self.explainers[at]))
+            .filter(|(_, placement, _)| placement.records > 0)
     }
 
     /// The keys that some producer would send elsewhere than it has, if all used `target`.
@@ -222,7 +234,7 @@ impl Attributed {
         explainers: WriterSet,
         names: &HeaderNames,
     ) -> (Attribution, u64) {
-        let own = self.placements().filter(|it| it.2 == explainers);
+        let own = self.placements_where(move |by| by == explainers);
         let (mut records, mut times) = (0_u64, Span::default());
         let mut offsets = BTreeMap::<i32, Span>::new();
         let mut keys = Vec::new();

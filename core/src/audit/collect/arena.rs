@@ -23,6 +23,10 @@ impl Arena {
         &self.bytes[self.offsets[slot] as usize..self.offsets[slot + 1] as usize]
     }
 
+    pub fn byte_len(&self) -> usize {
+        self.bytes.len()
+    }
+
     pub fn keys(&self) -> Keys<'_> {
         Keys::from_large_offsets(&self.bytes, &self.offsets).expect("offsets only grow")
     }

@@ -6,15 +6,16 @@
 //! mark in a Bloom filter, which later shows whether a stray's key is split.
 
 use std::collections::BTreeMap;
+use std::hint::black_box;
 
 use fastbloom::BloomFilter;
 use hashbrown::HashTable;
 
 use super::{Arena, Ending, Placement, Renumbering};
-use crate::PartitionCount;
 use crate::audit::identify::{Candidate, Counts};
 use crate::audit::identity::sample_rank;
 use crate::audit::span::Span;
+use crate::{KeyBuffer, PartitionCount};
 
 /// A placement, its offset in the arena, and the larger of its share of the index and of the
 /// analysis's own arrays, which come after the index is freed.
@@ -80,13 +81,59 @@ impl KeyTable {
         self.sample.level > 0
     }
 
-    pub fn add(&mut self, key: &[u8], mut new: Placement) {
+    /// Whether these many keys and bytes could make the table start to sample.
+    pub fn is_nearly_full(&self, keys: usize, bytes: usize) -> bool {
+        !self.is_sampling()
+            && self.sample.bytes + keys * BYTES_PER_PLACEMENT + bytes > self.whole_limit()
+    }
+
+    pub fn add_many(&mut self, keys: &KeyBuffer, placements: &[Placement]) {
+        let keys = keys.iter().flatten().zip(placements);
+        let kept =
+            Vec::from_iter(keys.filter_map(|(key, &new)| Some((key, self.admit(key, new)?))));
+        // A lookup misses the cache three times in a row. Taken step by step for many keys, the
+        // misses overlap.
+        let slots = kept
+            .iter()
+            .filter_map(|it| self.index.find(it.1.lot(), |_| true));
+        let slots = Vec::from_iter(slots.copied());
+        for &slot in &slots {
+            let old = &self.placements[slot as usize];
+            black_box((
+                old.times,
+                old.partition,
+                old.is_hot,
+                self.arena.get(slot).last().copied(),
+            ));
+        }
+        let levels = (self.sample.level, self.strays.level);
+        for (key, new) in kept {
+            match levels == (self.sample.level, self.strays.level) {
+                true => self.insert(key, new),
+                false => self.add(key, new),
+            }
+        }
+    }
+
+    fn add(&mut self, key: &[u8], new: Placement) {
+        if let Some(new) = self.admit(key, new) {
+            self.insert(key, new);
+        }
+    }
+
+    /// `None` for a record that is dropped.
+    fn admit(&mut self, key: &[u8], mut new: Placement) -> Option<Placement> {
         if self.is_sampling() {
             self.classify(key, &mut new);
             if !self.keeps(&new) {
-                return self.mark_dropped(&new);
+                self.mark_dropped(&new);
+                return None;
             }
         }
+        Some(new)
+    }
+
+    fn insert(&mut self, key: &[u8], mut new: Placement) {
         let lot = new.lot();
         let same = |&slot: &u32| {
             let old = &self.placements[slot as usize];
@@ -163,10 +210,14 @@ impl KeyTable {
         }
     }
 
+    fn whole_limit(&self) -> usize {
+        self.budget / 8 * (SAMPLE_EIGHTHS + STRAY_EIGHTHS)
+    }
+
     fn fit_budget(&mut self) {
         let eighth = self.budget / 8;
         if !self.is_sampling() {
-            if self.sample.bytes <= eighth * (SAMPLE_EIGHTHS + STRAY_EIGHTHS) {
+            if self.sample.bytes <= self.whole_limit() {
                 return;
             }
             self.start_sampling(self.elect_leader());

@@ -23,10 +23,8 @@ pub struct Specimen {
 impl Specimen {
     /// With its bytes on the heap.
     pub fn of(record: &Record<'_>) -> (Self, usize) {
-        let value = match record.value {
-            Value::Bytes(bytes) if bytes.len() <= MAX_VALUE_BYTES => Some(bytes),
-            _ => None,
-        };
+        let value = record.value.bytes();
+        let value = value.as_deref().filter(|it| it.len() <= MAX_VALUE_BYTES);
         let key = record.key.bytes();
         let headers = record.headers.iter();
         let parts = headers.clone().flat_map(|it| [Some(it.name), it.value]);

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use super::key_table::KeyTable;
 use super::sample::Sample;
 use super::{Ending, Placement, Renumbering, Trust};
-use crate::PartitionCount;
 use crate::audit::key_index::KeyIndex;
 use crate::audit::span::Span;
 use crate::audit::{Key, Record};
+use crate::{KeyBuffer, PartitionCount};
 
+const BATCH_KEYS: usize = 128;
+const BATCH_BYTES: usize = 64 << 10;
 const MAX_SAMPLE_BYTES: usize = 5 << 20;
 /// Fewer sampled records than this do not show that a key is busier than the rest.
 const HOT_SAMPLED_RECORDS: usize = 10;
@@ -18,6 +20,8 @@ const HOT_SAMPLED_RECORDS: usize = 10;
 pub struct Stream {
     table: KeyTable,
     sample: Sample<Sighting>,
+    waiting_keys: KeyBuffer,
+    waiting: Vec<Placement>,
 }
 
 /// One sampled record.
@@ -45,6 +49,8 @@ impl Stream {
         Self {
             table: KeyTable::new(budget - sample_bytes, given_count),
             sample: Sample::new(sample_bytes),
+            waiting_keys: KeyBuffer::new(),
+            waiting: Vec::new(),
         }
     }
 
@@ -53,7 +59,13 @@ impl Stream {
     }
 
     pub fn add(&mut self, key: &[u8], record: Placement) {
-        self.table.add(key, record);
+        self.waiting_keys.push(Some(key));
+        self.waiting.push(record);
+        let (keys, bytes) = (self.waiting.len(), self.waiting_keys.byte_len());
+        // Nothing waits that could change the answer of `is_sampling`.
+        if keys == BATCH_KEYS || bytes >= BATCH_BYTES || self.table.is_nearly_full(keys, bytes) {
+            self.flush();
+        }
         self.sample.add(&record, || {
             let sighting = Sighting {
                 key: key.into(),
@@ -66,12 +78,15 @@ impl Stream {
         });
     }
 
-    pub fn merge(&mut self, other: Self, renumbering: &Renumbering) {
+    pub fn merge(&mut self, mut other: Self, renumbering: &Renumbering) {
+        self.flush();
+        other.flush();
         self.table.merge(other.table, renumbering);
         self.sample.merge(other.sample);
     }
 
-    pub fn finish(self) -> Collected {
+    pub fn finish(mut self) -> Collected {
+        self.flush();
         let (mut sightings, records_per_sighting) = self.sample.finish();
         sightings.sort_by_key(|sighting| sighting.time);
         let hot = match self.table.is_sampling() {
@@ -83,6 +98,12 @@ impl Stream {
             sightings,
             records_per_sighting,
         }
+    }
+
+    fn flush(&mut self) {
+        self.table.add_many(&self.waiting_keys, &self.waiting);
+        self.waiting_keys.clear();
+        self.waiting.clear();
     }
 }
 

@@ -76,9 +76,9 @@ impl Topic {
 
     /// As if there were only these writers.
     pub(super) fn strays_beside(&self, writers: WriterSet) -> Option<Strays<'_>> {
-        let strays = self.placed.placements().filter(|it| it.2 & writers == 0);
-        let strays = strays.filter(|it| it.1.has_value || self.writers.is_empty());
-        let placements = Vec::from_iter(strays.map(|it| (it.0, it.1)));
+        let strays = self.placed.strays(writers);
+        let placements =
+            Vec::from_iter(strays.filter(|it| it.1.has_value || self.writers.is_empty()));
         let mut keys = Vec::from_iter(placements.iter().map(|it| it.0));
         keys.dedup();
         (self.verdict != Verdict::Inconclusive && !keys.is_empty()).then(|| Strays {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::{Example, Finding, REBUILD, about};
 use crate::Scheme;
 use crate::audit::collect::{Ending, Placement};
-use crate::audit::identify::commonest;
+use crate::audit::identify::{WriterSet, commonest};
 use crate::audit::identity::canonical_json;
 use crate::audit::json_fields;
 use crate::audit::key_index::KeyIndex;
@@ -58,7 +58,7 @@ pub fn find(topic: &Topic) -> Option<Finding> {
 fn strays(topic: &Topic) -> impl Iterator<Item = (&[u8], &Placement)> + Clone {
     let strays = topic
         .placed
-        .strays()
+        .strays(WriterSet::MAX)
         .filter(|it| !it.1.has_value && !topic.writers.is_empty());
     strays.map(|(key, it)| (topic.placed.index.key(key), it))
 }
