@@ -5,7 +5,6 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use kpart::PartitionCount;
 use kpart::audit::{Audit, Outcome, Report, Requirement, Verdict};
 use kpart::words::counted;
 use serde::Serialize;
@@ -16,22 +15,15 @@ use crate::input::key_args::KeyArgs;
 use crate::input::source;
 use crate::output::Output;
 use crate::report::{self, View};
-use crate::topic::{Bookmark, LIVE, LIVE_ONLY, ReadArgs, Source};
+use crate::topic::{Bookmark, ReadArgs, Source, TopicArgs};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit status: 0 consistent, 1 a fault, mixed or unexplained, 2 a bad call or bad input, 3 too little evidence.
 With --expect: 0 only when there are keyed records, all of them were read, and all of them match.")]
 pub struct Args {
-    /// A dump from kcat, kafka-console-consumer, rpk or kafkactl, or JSON, CSV or Parquet; - is standard input
-    #[arg(required_unless_present_any = LIVE, conflicts_with_all = LIVE_ONLY)]
-    file: Option<PathBuf>,
-    /// The topic to read, or to pick from a dump of several
-    #[arg(short, long, required_unless_present = "file")]
-    topic: Option<String>,
-    /// The topic's partition count, which no dump holds
-    #[arg(short = 'n', long, value_name = "N", allow_negative_numbers = true)]
-    partitions: Option<PartitionCount>,
+    #[command(flatten)]
+    source: TopicArgs,
     /// The topic is compacted, which no dump shows
     #[arg(long)]
     compacted: bool,
@@ -70,13 +62,8 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let load = |path: &PathBuf| Bookmark::load(path).with_context(|| source::name(path));
     let bookmark = args.bookmark.as_ref().map(load).transpose()?.flatten();
     let source = Source {
-        args: &args.read,
-        file: args.file.as_deref(),
-        topic: args.topic.as_deref(),
-        partitions: args.partitions,
-        key_format: args.key_format.get(),
         bookmark: bookmark.as_ref(),
-        memory_shares: 1,
+        ..args.source.source(&args.read, args.key_format.get())
     };
     if let (Some(path), None) = (&args.bookmark, &bookmark) {
         return save_bookmark(&source, path, out);
@@ -125,7 +112,7 @@ impl Args {
             &self.misplaced_keys,
             &self.bookmark,
         ];
-        let paths = [&self.file, &self.read.cluster.settings_file]
+        let paths = [&self.source.file, &self.read.cluster.settings_file]
             .into_iter()
             .chain(written);
         let paths: Vec<PathBuf> = (paths.flatten())

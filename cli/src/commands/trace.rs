@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use anyhow::Result;
 use kpart::PartitionCount;
@@ -15,7 +14,7 @@ use crate::Status;
 use crate::input::key_args::{KeyArgs, key_type_parser};
 use crate::output::Output;
 use crate::report::{self, View};
-use crate::topic::{LIVE, LIVE_ONLY, ReadArgs, Source};
+use crate::topic::{ReadArgs, TopicArgs};
 
 /// A long history is printed as several tables, so that none is large in memory.
 const TABLE_ROWS: usize = 1000;
@@ -28,15 +27,8 @@ pub struct Args {
     /// The key. A number or a UUID also finds its binary encodings
     #[arg(allow_negative_numbers = true)]
     key: OsString,
-    /// A dump, in any form that audit reads; - is standard input
-    #[arg(required_unless_present_any = LIVE, conflicts_with_all = LIVE_ONLY)]
-    file: Option<PathBuf>,
-    /// The topic to read, or to pick from a dump of several
-    #[arg(short, long, required_unless_present = "file")]
-    topic: Option<String>,
-    /// The topic's partition count, which no dump holds
-    #[arg(short = 'n', long, value_name = "N", allow_negative_numbers = true)]
-    partitions: Option<PartitionCount>,
+    #[command(flatten)]
+    source: TopicArgs,
     #[command(flatten)]
     key_format: KeyArgs,
     /// How the dump spells its keys, where that is as hex, base64 or numbers
@@ -59,18 +51,11 @@ struct TraceJson<'a> {
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     let key = args.key_format.get().encode(args.key.as_encoded_bytes())?;
-    let source = Source {
-        args: &args.read,
-        file: args.file.as_deref(),
-        topic: args.topic.as_deref(),
-        partitions: args.partitions,
-        key_format: KeyFormat {
-            key_type: args.dump_key_type,
-            schema_id: None,
-        },
-        bookmark: None,
-        memory_shares: 1,
+    let dump_keys = KeyFormat {
+        key_type: args.dump_key_type,
+        schema_id: None,
     };
+    let source = args.source.source(&args.read, dump_keys);
     let (trace, origin) = source.read(source.options(), |options| Trace::new(&key, options))?;
     let mut trace = trace.finish();
     if args.read.redact {

@@ -42,7 +42,7 @@ pub fn sender(finding: &Finding) -> Option<String> {
         .as_deref()
         .map_or_else(|| REDACTED.to_owned(), shown);
     Some(format!(
-        "Those records have the header {} = {value}.",
+        "The records that stand out have the header {} = {value}.",
         shown(sender.header.as_bytes())
     ))
 }

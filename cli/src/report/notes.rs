@@ -2,7 +2,7 @@
 
 use kpart::Scheme;
 use kpart::audit::Verdict;
-use kpart::words::{counted, number, partitions, percent, shown, some_of};
+use kpart::words::{counted, number, percent, shown, some_of};
 
 use super::View;
 
@@ -98,22 +98,6 @@ impl View<'_> {
                 routing.description(),
             );
             notes.push(format!("The verdict leaves out {records} without {part}."));
-        }
-        let empty = Vec::from_iter(
-            (0..)
-                .zip(&report.load)
-                .filter(|it| *it.1 == 0)
-                .map(|it| it.0),
-        );
-        // A hash of so many keys leaves no partition empty.
-        let is_suspect = report.verdict == Verdict::Consistent
-            && report.keys >= 20 * report.load.len() as u64
-            && report.writers[0].partitions == report.partitions;
-        if self.origin.is_dump() && is_suspect && !empty.is_empty() {
-            notes.push(format!(
-                "The dump has nothing from {}, so nothing is known of what lies there.",
-                partitions(&empty)
-            ));
         }
         if report.estimated {
             let mut note = format!(

@@ -94,7 +94,7 @@ impl View<'_> {
         match report.split_keys {
             0 if report.verdict == Verdict::Inconclusive => String::new(),
             0 if report.estimated && report.verdict != Verdict::Consistent => {
-                " No kept key is split.".to_owned()
+                " No key is known to be split.".to_owned()
             }
             0 if report.earlier.is_some() || report.later_records > 0 => {
                 " No key is split within the window.".to_owned()

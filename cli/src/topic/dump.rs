@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use kpart::audit::{self, Options, Report, Verdict};
-use kpart::words::number;
+use kpart::words::{number, partitions};
 use kpart_dumps::{Error, Flaw, Problem, Summary, Visit};
 
 use super::bookmark::Bookmark;
@@ -30,6 +30,7 @@ pub(super) fn read<S: Sink>(
     if let Some((bookmark, topic)) = source.bookmark.zip(summary.topic.as_deref()) {
         bookmark.check_name(topic)?;
     }
+    sink.audit().mark_may_lack_partitions();
     if summary.keys_assumed {
         sink.audit().mark_keys_assumed();
     }
@@ -122,6 +123,12 @@ pub(super) fn notes(summary: &Summary, report: &Report) -> Vec<String> {
              be a backfill that lies past the start. Sort the dump by offset, and keep the offsets in it."
                 .to_owned(),
         );
+    }
+    if !report.missing_partitions.is_empty() {
+        notes.push(format!(
+            "The dump has nothing from {}, which so many keys would not leave empty. So it is only part of the topic. {better_dump}",
+            partitions(&report.missing_partitions)
+        ));
     }
     if report.damaged_records > 0 {
         let causes = (summary.flaws.iter())

@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::records::{assert_noted, audit, lines};
 use crate::support::{Run, kpart};
 
 const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/audit/cases");
@@ -319,4 +320,28 @@ fn trace_follows_an_id_through_its_encodings() {
     assert_eq!(report("trace device-20000399 @control_join.a")["status"], 0);
     assert_eq!(report("trace nobody @control_join.a")["status"], 3);
     assert!(!text("trace device-20000399 @control_join.a --redact").contains("20000399"));
+}
+
+#[test]
+fn a_dump_that_lacks_a_partition_is_no_pass() {
+    let rows = keys_of("key_never_repeats")
+        .into_iter()
+        .filter(|it| it.1 != 7);
+    let rows = lines(rows, |(key, partition)| {
+        format!("{},{partition}", hex::encode(key))
+    });
+    let scheme = report("audit @key_never_repeats")["writers"][0]["schemes"][0].clone();
+    let gate = audit(
+        &format!("-n 20 --expect {}", scheme.as_str().unwrap()),
+        format!("key_hex,partition\n{rows}"),
+    );
+    assert_eq!(
+        json!([
+            gate["status"],
+            gate["partial"],
+            gate["expect"]["mismatched"]
+        ]),
+        json!([3, true, 0])
+    );
+    assert_noted(&gate, "nothing from partition 7");
 }

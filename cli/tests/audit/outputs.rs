@@ -219,3 +219,12 @@ fn a_header_that_was_not_asked_for_is_redacted_too() {
             .all(|it| !it.contains("\"consistent_random"))
     );
 }
+
+#[test]
+fn a_writer_that_ended_moments_ago_is_not_taken_for_gone() {
+    let finding = &audit("", MIXED)["findings"][0];
+    assert_eq!(
+        json!([finding["code"], finding["ways"][0]["scheme"]]),
+        json!(["switched", "murmur2"])
+    );
+}

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::collect::{Checks, Tally, Trust, keys_for_proof};
+use super::examine::Topic;
 use super::shown;
-use super::summarize::Topic;
 
 /// Whether the records bear an expectation out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -20,10 +20,12 @@
 //!
 //! The stages are `collect`, which keeps bounded summaries of the records, `identify`, which finds
 //! the writers, `attribute`, which divides the records among them, `findings`, which names the
-//! causes, and `summarize`, which runs the others and gives the verdict.
+//! causes, and `summarize`, which writes the report. `examine` runs the second and third, and gives
+//! the verdict.
 
 mod attribute;
 mod collect;
+mod examine;
 mod expectation;
 mod findings;
 mod identify;
@@ -92,6 +94,7 @@ pub struct Audit {
 struct Source {
     partial: bool,
     keys_assumed: bool,
+    may_lack_partitions: bool,
     exact: bool,
 }
 
@@ -159,6 +162,7 @@ impl Audit {
         }
         self.source.partial |= other.source.partial;
         self.source.keys_assumed |= other.source.keys_assumed;
+        self.source.may_lack_partitions |= other.source.may_lack_partitions;
         self.source.exact &= other.source.exact;
         Ok(())
     }
@@ -174,6 +178,11 @@ impl Audit {
         self.source.keys_assumed = true;
     }
 
+    /// Says that the source may have only some of the topic's partitions, as a dump may.
+    pub fn mark_may_lack_partitions(&mut self) {
+        self.source.may_lack_partitions = true;
+    }
+
     /// Says that the source keeps keys' bytes, so that no finding is blamed on it.
     pub fn mark_exact(&mut self) {
         self.source.exact = true;
@@ -181,7 +190,7 @@ impl Audit {
 
     /// Analyses the records.
     pub fn finish(self) -> Report {
-        summarize::report(summarize::examine(self))
+        summarize::report(examine::topic(self))
     }
 
     /// Says whether the record is in the window.

@@ -47,6 +47,9 @@ pub struct Report {
     /// Whether that is because the records did not come in the order of the log.
     #[serde(skip)]
     pub out_of_order: bool,
+    /// Or because the source has nothing from these partitions, though the topic must.
+    #[serde(skip)]
+    pub missing_partitions: Vec<i32>,
     /// Whether the keys were sampled, so that every figure that needs them is an estimate.
     pub estimated: bool,
     /// The sample has one key in this many.

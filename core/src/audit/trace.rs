@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::identity::{Form, Frames, Id, is_unlikely, readings};
-use super::{Audit, Error, Options, Record, Report, ShownKey, Value, routing, shown, summarize};
+use super::{
+    Audit, Error, Options, Record, Report, ShownKey, Value, examine, routing, shown, summarize,
+};
 use crate::{PartitionCount, Scheme};
 
 /// What a record takes, in the map and then in the report, beside its own bytes.
@@ -167,7 +169,7 @@ impl Trace {
 
     /// Explains the records.
     pub fn finish(mut self) -> TraceReport {
-        let topic = summarize::examine(self.audit);
+        let topic = examine::topic(self.audit);
         let confirmed = BTreeSet::from_iter(topic.twins().iter().flat_map(|group| group.forms));
         let report = summarize::report(topic);
         let omitted_records = self.seen - self.kept.len() as u64;

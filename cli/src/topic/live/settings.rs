@@ -8,7 +8,7 @@ use rdkafka::error::KafkaError;
 
 use super::java_settings;
 use crate::input::source;
-use crate::topic::ClusterArgs;
+use crate::topic::args::ClusterArgs;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const BROKERS: &str = "bootstrap.servers";

@@ -19,7 +19,7 @@ use crate::{KeyBuffer, PartitionCount};
 
 /// A placement, its offset in the arena, and the larger of its share of the index and of the
 /// analysis's own arrays, which come after the index is freed.
-const BYTES_PER_PLACEMENT: usize = size_of::<Placement>() + 8 + 64;
+const BYTES_PER_PLACEMENT: usize = size_of::<Placement>() + 8 + 104;
 /// Eighths of the budget, once the table samples. The filter has the last one.
 const SAMPLE_EIGHTHS: usize = 5;
 const STRAY_EIGHTHS: usize = 2;
@@ -27,8 +27,8 @@ const MAX_LEVEL: u8 = 63;
 /// The leading writer is the best fit to about this many keys.
 const VOTERS: usize = 1024;
 const FILTER_HASHES: u32 = 3;
-/// A fuller filter is wrong more than once in 100 times.
-const MAX_FILTER_DENSITY: f64 = 0.2;
+/// A fuller filter is wrong more than once in 40 times.
+const MAX_FILTER_DENSITY: f64 = 0.29;
 
 #[derive(Debug)]
 pub struct KeyTable {

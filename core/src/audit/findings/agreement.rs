@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::audit::Writer;
-use crate::audit::summarize::Topic;
+use crate::audit::examine::Topic;
 use crate::{Client, JavaFix, Scheme};
 
 /// One scheme that every producer could use.

@@ -2,8 +2,8 @@
 
 use super::support::when;
 use super::{Finding, about};
+use crate::audit::examine::Topic;
 use crate::audit::span::Span;
-use crate::audit::summarize::Topic;
 
 pub fn find(topic: &Topic) -> Option<Finding> {
     let index = topic.keys();

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::{Finding, about};
-use crate::audit::summarize::Topic;
+use crate::audit::examine::Topic;
 
 pub fn find(topic: &Topic) -> Option<Finding> {
     // Binary can hold those three bytes by chance, but what was decoded is valid text throughout.

@@ -2,7 +2,7 @@
 
 use super::{Finding, about};
 use crate::audit::collect::Ending;
-use crate::audit::summarize::Topic;
+use crate::audit::examine::Topic;
 
 pub fn find(topic: &Topic) -> Option<Finding> {
     let index = topic.keys();

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::support::when;
 use super::{Finding, REBUILD, about};
+use crate::audit::examine::Topic;
 use crate::audit::identify::REQUIRED;
 use crate::audit::span::Span;
-use crate::audit::summarize::Topic;
 use crate::words::partitions;
 
 /// The share of the strays that outages must account for.

@@ -2,9 +2,9 @@
 
 use super::support::{Strays, when};
 use super::{Finding, REBUILD, about};
+use crate::audit::examine::Topic;
 use crate::audit::identify::{REQUIRED, commonest, histogram, surprise};
 use crate::audit::span::Span;
-use crate::audit::summarize::Topic;
 use crate::words::brief_time;
 
 /// The share of the strays, or of the split keys, that the partition must have.

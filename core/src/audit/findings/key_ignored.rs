@@ -2,8 +2,8 @@
 
 use super::support::{collision_rate, splits, step_rate};
 use super::{Finding, REBUILD, about};
+use crate::audit::examine::Topic;
 use crate::audit::identify::histogram;
-use crate::audit::summarize::Topic;
 use crate::words::{partitions, percent, some_of};
 use crate::{Client, ClientKind};
 

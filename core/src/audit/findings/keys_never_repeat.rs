@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Finding, about};
 use crate::audit::collect::Ending;
+use crate::audit::examine::Topic;
 use crate::audit::json_fields;
 use crate::audit::span::Span;
-use crate::audit::summarize::Topic;
 use crate::words::shown;
 
 /// A shorter topic may only be young, unless its values show a better key.

@@ -4,8 +4,8 @@ use super::succession::share_a_scheme;
 use super::support::splits;
 use super::{Finding, REBUILD, about, agreement};
 use crate::audit::Writer;
+use crate::audit::examine::Topic;
 use crate::audit::identify::WriterSet;
-use crate::audit::summarize::Topic;
 use crate::words::{brief_time, percent, some_of};
 
 /// A writer is quiet once it has missed this many of its usual gaps between records.

@@ -31,7 +31,7 @@ pub use finding::{Example, Finding, Sender, Severity};
 pub(super) use support::{REBUILD, about};
 pub(super) use twin_keys::TwinGroups;
 
-use super::summarize::Topic;
+use super::examine::Topic;
 
 pub(super) struct Kind<Subject> {
     pub code: &'static str,

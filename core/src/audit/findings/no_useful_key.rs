@@ -3,7 +3,7 @@
 use super::Finding;
 use super::support::when;
 use crate::audit::collect::{Specimen, Tally, is_placeholder};
-use crate::audit::summarize::Topic;
+use crate::audit::examine::Topic;
 use crate::words::{brief_time, counted, percent};
 
 /// A smaller share of null keys is common on healthy topics.

@@ -1,8 +1,8 @@
 //! A writer that has not ended uses fewer partitions than the topic has.
 
 use super::{Example, Finding, REBUILD, about};
+use crate::audit::examine::Topic;
 use crate::audit::identify::Candidate;
-use crate::audit::summarize::Topic;
 
 pub fn find(topic: &Topic) -> Option<Finding> {
     let current = topic.current_writers();

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use crate::audit::Writer;
-use crate::audit::summarize::Topic;
+use crate::audit::examine::Topic;
 
 /// A rolling deploy overlaps by this share of the shorter writer's stretch, at most.
 const OVERLAP: f64 = 0.05;

@@ -2,10 +2,10 @@
 
 use super::Sender;
 use crate::audit::collect::{Placement, Sighting, Specimen};
+use crate::audit::examine::Topic;
 use crate::audit::identify::{WriterSet, histogram};
 use crate::audit::key_index::KeyIndex;
 use crate::audit::span::Span;
-use crate::audit::summarize::Topic;
 use crate::audit::{Verdict, Writer};
 use crate::words::{brief_times, counted};
 
@@ -27,6 +27,9 @@ pub fn about(index: &KeyIndex, count: u64, noun: &str) -> String {
 /// What a cause does to the keys, as a sentence.
 pub fn splits(index: &KeyIndex, keys: u64) -> String {
     match keys {
+        0 if index.one_key_in > 1 => {
+            "No key is known to be split, but the audit kept only some.".to_owned()
+        }
         0 => "No key is split.".to_owned(),
         _ => format!(
             "That splits {} between partitions.",

@@ -1,14 +1,15 @@
 //! One writer ended and another began, inside the window or before it.
 
 use super::succession::share_a_scheme;
-use super::{Finding, REBUILD, about};
+use super::{Finding, REBUILD, about, agreement};
 use crate::audit::Writer;
 use crate::audit::attribute::Attributed;
+use crate::audit::examine::Topic;
 use crate::audit::identify::Candidate;
 use crate::audit::span::Span;
-use crate::audit::summarize::Topic;
 use crate::words::{brief_time, counted, some_of};
 
+const CONVINCING_SILENCE_MS: i64 = 60_000;
 const QUIET: &str = "A producer that is only quiet looks the same as one that has ended, so check \
     with --expect, --bookmark and --require.";
 
@@ -32,7 +33,23 @@ fn inside_window(topic: &Topic) -> Option<Finding> {
         about(index, split_keys, "key"),
     );
     let finding = Finding::fault(summary, fix(&ended, new)).figure("split_keys", split_keys);
-    Some(finding.during(times_of(&ended)).keys(index, &split))
+    let mut finding = finding.during(times_of(&ended)).keys(index, &split);
+
+    let silence = times_of(&current)
+        .last()
+        .zip(times_of(&ended).last())
+        .map(|(now, then)| now - then);
+    if silence.is_some_and(|it| it < CONVINCING_SILENCE_MS)
+        && !ended.iter().all(|old| share_a_scheme(old, new))
+    {
+        finding.fix = format!(
+            "The old writer has been silent for under a minute, so it may only be between batches. \
+             If it has ended, no producer needs a new setting. If both still run, they must agree on \
+             one scheme: stop them, let the consumers drain the topic, then set it. {REBUILD}"
+        );
+        finding.ways = agreement::ways(topic, &[ended, current].concat());
+    }
+    Some(finding)
 }
 
 fn before_window(topic: &Topic, (earlier, writers): &(Attributed, Vec<Writer>)) -> Option<Finding> {

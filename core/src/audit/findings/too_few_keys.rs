@@ -1,7 +1,7 @@
 //! Partitions stay empty only because there are few keys.
 
 use super::Finding;
-use crate::audit::summarize::Topic;
+use crate::audit::examine::Topic;
 use crate::words::{counted, number};
 
 /// With fewer records a key, the read is merely short, and more keys are to come.

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{Example, Finding, REBUILD, about};
+use crate::audit::examine::Topic;
 use crate::audit::identity::{Form, Frame, KeyRef, Twins, find_twins, unframed};
 use crate::audit::json_fields;
 use crate::audit::key_index::KeyIndex;
 use crate::audit::span::Span;
-use crate::audit::summarize::Topic;
 use crate::words::{brief_time, number, percent};
 
 const NAMED_GROUPS: usize = 3;

@@ -2,8 +2,8 @@
 
 use super::support::{Strays, splits, when};
 use super::{Finding, REBUILD, about};
+use crate::audit::examine::Topic;
 use crate::audit::identify::{REQUIRED, surprise};
-use crate::audit::summarize::Topic;
 use crate::hash::{Digest, murmur::murmur2_unseeded};
 use crate::{Reduction, Scheme};
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::support::{collision_rate, step_rate};
 use super::{Finding, REBUILD, about};
+use crate::audit::examine::Topic;
 use crate::audit::identify::{REQUIRED, surprise};
-use crate::audit::summarize::Topic;
 use crate::words::{brief_time, counted, exact_time, some_of};
 
 /// A moment at which fewer keys move is no restart.

@@ -4,16 +4,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Example, Finding, REBUILD, about};
 use crate::Scheme;
 use crate::audit::collect::{Ending, Placement};
+use crate::audit::examine::Topic;
 use crate::audit::identify::{WriterSet, commonest};
 use crate::audit::identity::canonical_json;
 use crate::audit::json_fields;
 use crate::audit::key_index::KeyIndex;
 use crate::audit::split_keys::{missed_tombstone, outlives};
-use crate::audit::summarize::Topic;
 use crate::words::{shown, some_of};
 
 /// Tombstones that fail for one reason.
@@ -167,7 +168,9 @@ fn under_part_of_a_key(index: &KeyIndex) -> Option<Misses> {
         let fields = present
             .iter()
             .map(|name| object.get(name).map(canonical_json));
-        fields.collect::<Option<Vec<_>>>()
+        Some(xxh3_128(
+            fields.collect::<Option<Vec<_>>>()?.join(",").as_bytes(),
+        ))
     };
     let incomplete = objects(tombstones).filter(|it| filled(&it.1) == present);
     let incomplete =

@@ -7,9 +7,10 @@ mod twin_keys;
 
 use serde::Serialize;
 
+use super::examine::{self, Topic};
 use super::findings::{self, Example, Kind, kind};
 use super::key_index::KeyIndex;
-use super::summarize::{self, Topic};
+use super::summarize;
 use super::{Audit, Finding, Report, Verdict};
 
 const KINDS: &[Kind<Pair>] = &[
@@ -65,7 +66,7 @@ struct Pair {
 impl Join {
     /// Compares the topics of two audits.
     pub fn new(audits: [Audit; 2]) -> Self {
-        let topics = audits.map(summarize::examine);
+        let topics = audits.map(examine::topic);
         let [left, right] = topics.each_ref().map(Topic::keys);
         let common = left
             .keys()
@@ -156,6 +157,7 @@ impl Pair {
         self.topics
             .iter()
             .all(|it| it.verdict == Verdict::Consistent)
+            && left.writers[0].partitions == right.writers[0].partitions
             && left.writers[0]
                 .schemes
                 .iter()

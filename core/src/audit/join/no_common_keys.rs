@@ -1,10 +1,10 @@
 //! The topics are keyed by different things.
 
 use super::Pair;
+use crate::audit::examine::Topic;
 use crate::audit::identify::commonest;
 use crate::audit::identity::{Frames, readings};
 use crate::audit::key_index::KeyIndex;
-use crate::audit::summarize::Topic;
 use crate::audit::{Finding, json_fields};
 use crate::words::{counted, shown};
 

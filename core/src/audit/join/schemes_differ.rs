@@ -2,8 +2,8 @@
 
 use super::Pair;
 use crate::audit::Finding;
+use crate::audit::examine::Topic;
 use crate::audit::findings::{REBUILD, about};
-use crate::audit::summarize::Topic;
 use crate::words::number;
 
 pub fn find(pair: &Pair) -> Option<Finding> {

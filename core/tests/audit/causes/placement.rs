@@ -1,55 +1,17 @@
-//! Fresh topics of each kind of fault, at many sizes, counts and shapes of key, lead with its finding.
+//! Faults in where keys are put.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use kpart::Scheme::{self, Crc32, Fnv1a, JavaHashcode, Murmur2};
-use kpart::audit::{Finding, Outcome, Report, Severity, Verdict};
+use kpart::Scheme::{Fnv1a, JavaHashcode};
+use kpart::audit::{Finding, Outcome, Severity, Verdict};
 use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::generator::Encoding::{self, *};
-use crate::generator::{Log, codes, seeds};
+use super::{another_scheme, leads};
+use crate::generator::Encoding::Uuid;
+use crate::generator::Log;
 use crate::topic::count;
-
-const TOPICS: u64 = 30;
-
-/// `write` breaks each topic. The finding must lead, and be the only fault but for `effects`.
-#[track_caller]
-fn leads(
-    code: &str,
-    severity: Severity,
-    effects: &[&str],
-    write: impl Fn(&mut Log),
-    check: impl Fn(&Log, &Report, &Finding),
-) {
-    let mut wrong = Vec::new();
-    for seed in seeds(TOPICS) {
-        let mut log = Log::new(seed);
-        write(&mut log);
-        let report = log.report();
-        let is_expected =
-            |it: &Finding| !it.is_fault() || it.code == code || effects.contains(&it.code);
-        match report.findings.first() {
-            Some(it)
-                if (it.code, it.severity) == (code, severity)
-                    && report.findings.iter().all(is_expected) =>
-            {
-                println!("seed {seed}: {}", it.summary);
-                check(&log, &report, it);
-            }
-            _ => wrong.push((
-                seed,
-                log.encoding,
-                log.scheme,
-                log.partitions,
-                log.ids.len(),
-                codes(&report.findings),
-            )),
-        }
-    }
-    assert!(wrong.is_empty(), "{wrong:?}");
-}
 
 fn sender(finding: &Finding) -> Option<&[u8]> {
     finding.sender.as_ref()?.value.as_deref()
@@ -57,188 +19,6 @@ fn sender(finding: &Finding) -> Option<&[u8]> {
 
 fn custom_hash(key: &[u8], salt: u64, partitions: i32) -> i32 {
     (xxh3_64_with_seed(key, salt + 77) % partitions as u64) as i32
-}
-
-fn another_scheme(log: &Log) -> Scheme {
-    if log.scheme == Murmur2 {
-        Crc32
-    } else {
-        Murmur2
-    }
-}
-
-const TWINS: [(Encoding, Encoding); 21] = [
-    (AvroString(57), AvroString(47)),
-    (AvroLong(730), AvroLong(100_573)),
-    (AvroUuid(3), AvroUuid(4)),
-    (AvroRecord(21), AvroRecord(22)),
-    (AvroStringUnderGuid(1), AvroStringUnderGuid(2)),
-    (AvroStringUnderGuid(1), AvroString(8)),
-    (ProtobufString(5), ProtobufString(6)),
-    (ProtobufLong(5), Long),
-    (FramedJson(14), Json),
-    (AvroString(6044), Prefixed),
-    (AvroLong(9), Digits),
-    (Json, JsonReordered),
-    (Json, JsonSpaced),
-    (Prefixed, QuotedPrefixed),
-    (Digits, QuotedDigits),
-    (Digits, Long),
-    (Int, Long),
-    (Int, IntLittleEndian),
-    (Long, LongLittleEndian),
-    (Uuid, UuidUpperCase),
-    (Uuid, UuidBytes),
-];
-
-#[test]
-fn twin_keys_in_every_pair_of_encodings() {
-    let mut wrong = Vec::new();
-    let pairs = TWINS.into_iter().chain([(UuidBytes, UuidDotnet)]);
-    for ((usual, other), round) in pairs.flat_map(|pair| seeds(4).map(move |round| (pair, round))) {
-        let mut log = Log::new(round * 100 + usual.of(1).len() as u64);
-        let (share, is_a_change) = (log.rng.random_range(0.1..0.5), round % 2 == 1);
-        let mut spellings = BTreeMap::<u64, BTreeSet<Vec<u8>>>::new();
-        log.fill(|log, id, progress| {
-            let is_other = if is_a_change {
-                progress > 1.0 - share
-            } else {
-                log.rng.random_bool(share)
-            };
-            let key = if is_other { other.of(id) } else { usual.of(id) };
-            spellings.entry(id).or_default().insert(key.clone());
-            log.put(key)
-                .sent_by(if is_other { "other" } else { "main" });
-        });
-        spellings.retain(|_, keys| keys.len() == 2);
-        let apart = spellings.values().filter(|keys| {
-            keys.iter()
-                .map(|key| log.place(key))
-                .collect::<BTreeSet<_>>()
-                .len()
-                == 2
-        });
-        let report = log.report();
-        let figures = report.findings.first().map(|it| {
-            (
-                it.code,
-                it.figures["ids"].as_u64(),
-                it.figures["ids_apart"].as_u64(),
-            )
-        });
-        let due = (
-            "twin_keys",
-            Some(spellings.len() as u64),
-            Some(apart.count() as u64),
-        );
-        if figures != Some(due) || report.findings.iter().filter(|it| it.is_fault()).count() != 1 {
-            wrong.push((usual, other, round, log.ids[0], figures, due));
-        }
-        assert_eq!(report.verdict, Verdict::Consistent);
-    }
-    assert!(wrong.is_empty(), "{wrong:?}");
-}
-
-#[test]
-fn useless_tombstones_under_each_twin() {
-    let write = |log: &mut Log| {
-        let (usual, other) = *TWINS.choose(&mut log.rng).unwrap();
-        log.encoding = usual;
-        log.ids
-            .clone()
-            .into_iter()
-            .for_each(|id| _ = log.put(usual.of(id)));
-        for at in 0..25 {
-            log.put(other.of(log.ids[at])).value = None;
-        }
-    };
-    leads(
-        "useless_tombstones",
-        Severity::Fault,
-        &[],
-        write,
-        |_, _, it| {
-            // An id whose bytes read the same in both orders is really deleted.
-            assert!((24..=25).contains(&it.figures["keys"].as_u64().unwrap()));
-        },
-    );
-}
-
-#[test]
-fn useless_tombstones_under_part_of_the_key() {
-    let write = |log: &mut Log| {
-        log.ids
-            .clone()
-            .into_iter()
-            .for_each(|id| _ = log.put(Json.of(id)));
-        let region = if log.rng.random() {
-            r#""region":null,"#
-        } else {
-            ""
-        };
-        for at in 0..12 {
-            log.put(format!(r#"{{{region}"id":{}}}"#, log.ids[at]).into())
-                .value = None;
-        }
-    };
-    leads(
-        "useless_tombstones",
-        Severity::Fault,
-        &[],
-        write,
-        |_, _, it| {
-            assert!(it.summary.contains("12 keys") && it.summary.contains("\"region\""));
-        },
-    );
-}
-
-#[test]
-fn useless_tombstones_from_a_tool_with_another_hash() {
-    let write = |log: &mut Log| {
-        log.fill_healthily();
-        let keys = BTreeSet::from_iter(log.rows.iter().filter_map(|row| row.key.clone()));
-        let elsewhere = |key: &Vec<u8>| another_scheme(log).partition(key, count(log.partitions));
-        let misses = Vec::from_iter(
-            keys.into_iter()
-                .map(|key| (elsewhere(&key), key))
-                .filter(|it| it.0 != log.place(&it.1)),
-        );
-        for (partition, key) in misses.into_iter().take(4) {
-            log.push(key, partition).value = None;
-        }
-    };
-    leads(
-        "useless_tombstones",
-        Severity::Fault,
-        &[],
-        write,
-        |log, _, it| {
-            assert_eq!(it.figures["keys"], 4);
-            assert!(it.fix.contains(log.scheme.name()));
-        },
-    );
-}
-
-#[test]
-fn damaged_keys() {
-    let write = |log: &mut Log| {
-        log.encoding = *[Int, Long, UuidBytes, AvroLong(5)]
-            .choose(&mut log.rng)
-            .unwrap();
-        log.fill(|log, id, _| match log.rng.random_bool(0.3) {
-            true => log
-                .put(
-                    String::from_utf8_lossy(&log.encoding.of(id))
-                        .as_bytes()
-                        .into(),
-                )
-                .sent_by("lossy"),
-            false => _ = log.put(log.encoding.of(id)),
-        });
-    };
-    leads("damaged_keys", Severity::Fault, &[], write, |_, _, it| {
-        assert!(!it.summary.contains("dump"))
-    });
 }
 
 #[test]
@@ -249,7 +29,7 @@ fn mixed_writers() {
         log.fill(|log, id, _| {
             let key = log.encoding.of(id);
             match if has_own_keys {
-                id == log.ids[0] || log.ids[..log.ids.len() / 4].contains(&id)
+                log.ids[..log.ids.len() / 4].contains(&id)
             } else {
                 log.rng.random_bool(share)
             } {
@@ -589,95 +369,4 @@ fn unknown_hash_alone_or_beside_a_writer() {
     leads("unknown_hash", Severity::Fault, &[], write, |_, _, it| {
         assert!(!it.summary.contains("file"))
     });
-}
-
-#[test]
-fn no_useful_key_which_is_a_fault_when_compacted() {
-    let write = |log: &mut Log| {
-        let useless = *[None, Some(&b""[..]), Some(b"null"), Some(b"constant")]
-            .choose(&mut log.rng)
-            .unwrap();
-        let (share, is_a_change) = (
-            *[0.3, 1.0].choose(&mut log.rng).unwrap(),
-            useless == Some(b"constant") || log.rng.random(),
-        );
-        log.fill(|log, id, progress| {
-            match if is_a_change {
-                progress >= 1.0 - share
-            } else {
-                log.rng.random_bool(share)
-            } {
-                true => log.put(useless.unwrap_or_default().into()).key = useless.map(Vec::from),
-                false => _ = log.put(log.encoding.of(id)),
-            }
-        });
-    };
-    leads("no_useful_key", Severity::Hint, &[], write, |log, _, _| {
-        let mut options = log.options();
-        options.compacted = true;
-        assert!(log.audit(options).finish().has_fault());
-    });
-}
-
-#[test]
-fn too_few_keys() {
-    let write = |log: &mut Log| {
-        log.partitions *= 2;
-        log.ids.truncate(log.partitions as usize * 2 / 3);
-        log.fill_healthily();
-    };
-    leads("too_few_keys", Severity::Hint, &[], write, |log, _, it| {
-        assert_eq!(it.figures["keys"], log.ids.len())
-    });
-}
-
-#[test]
-fn empty_values() {
-    let write = |log: &mut Log| {
-        log.fill_healthily();
-        (0..9).for_each(|at| log.put(log.encoding.of(log.ids[at])).value = Some(Vec::new()));
-    };
-    leads("empty_values", Severity::Hint, &[], write, |_, _, it| {
-        assert_eq!(it.figures["keys"], 9)
-    });
-}
-
-#[test]
-fn keys_never_repeat() {
-    let write = |log: &mut Log| {
-        log.fill(|log, id, _| {
-            let key = log.encoding.of(log.rows.len() as u64);
-            log.put(key).value = Some(format!(r#"{{"order_id":{id}}}"#).into());
-        });
-    };
-    leads(
-        "keys_never_repeat",
-        Severity::Hint,
-        &[],
-        write,
-        |_, _, it| assert!(it.fix.contains("\"order_id\"")),
-    );
-}
-
-#[test]
-fn backward_timestamps() {
-    let write = |log: &mut Log| {
-        log.fill_healthily();
-        for at in 0..5 {
-            let key = log.encoding.of(log.ids[at]);
-            log.put(key.clone());
-            log.put(key);
-            let last = log.rows.len() - 1;
-            log.rows.swap(last - 1, last);
-            log.rows[last - 1].time += 1;
-            log.put(log.encoding.of(log.ids[9])).time += 20_000;
-        }
-    };
-    leads(
-        "backward_timestamps",
-        Severity::Hint,
-        &[],
-        write,
-        |_, _, it| assert_eq!(it.figures["keys"], 5),
-    );
 }
