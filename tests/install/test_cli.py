@@ -28,7 +28,8 @@ def test_it_audits_the_demo_as_the_manual_shows(kpart, tmp_path):
     shutil.copytree(ROOT / "demo", tmp_path / "demo")
     command, _, output = blocks("README.md", "console")[-1].partition("\n")
     done = kpart(*command.removeprefix("$ kpart ").split(), cwd=tmp_path)
-    assert (done.returncode, done.stdout, done.stderr) == (1, output, "")
+    assert (done.returncode, done.stderr) == (1, "")
+    assert done.stdout.startswith(output.partition("...\n")[0])
     report = json.loads(kpart("audit", ROOT / "demo/orders.jsonl.gz", "--json").stdout)
     assert [writer["schemes"][0] for writer in report["writers"]] == ["murmur2", "crc32"]
 

@@ -9,7 +9,7 @@ from support.manual import ROOT, blocks
 
 SESSIONS = [
     pytest.param(*step.split("\n", 1), id=f"{page}: {step.splitlines()[0]}")
-    for page in ["README.md", "docs/cli.md"]
+    for page in ["README.md", "docs/cli.md", "docs/audit.md"]
     for block in blocks(page, "console")
     for step in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]
 ]
