@@ -3,6 +3,9 @@
 use kpart::audit::{Change, Example, Finding, REDACTED, Severity, Way};
 use kpart::words::{counted, number, partitions, percent, shown, some_of};
 
+pub const DRAIN: &str =
+    "To pass, stop the producers that must change, let the consumers drain the topic, then switch.";
+
 /// `1 fault (twin_keys) and 1 hint (empty_values)`.
 pub fn tally(findings: &[Finding]) -> String {
     let groups = findings

@@ -8,7 +8,7 @@ mod notes;
 mod terminal;
 mod wording;
 
-use kpart::audit::{Attribution, Expectation, Report, SampleRecord, Writer};
+use kpart::audit::{Attribution, Expectation, Report, SampleRecord, Way, Writer};
 use kpart::words::number;
 use serde::Serialize;
 
@@ -89,6 +89,10 @@ impl<'a> View<'a> {
             expect: gate.map(|(scheme, result)| GateJson { scheme, result }),
             notes: self.notes(),
         }
+    }
+
+    fn way_to_pass(&self) -> Option<&'a Way> {
+        self.report.expectation.as_ref()?.way.as_ref()
     }
 
     fn sources(&self) -> Vec<Source<'a>> {

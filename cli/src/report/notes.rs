@@ -11,11 +11,15 @@ impl View<'_> {
         let report = self.report;
         let mut notes = self.notes_on_the_read();
         if let (Verdict::Consistent, [writer]) = (report.verdict, &report.writers[..]) {
-            let is_settled = !report.has_fault() && !report.partial && report.earlier.is_none();
+            let is_settled = !report.has_fault()
+                && !report.partial
+                && report.earlier.is_none()
+                && self.way_to_pass().is_none();
             if writer.schemes[0] != Scheme::Murmur2 && is_settled {
                 notes.push(format!(
                     "This topic will not co-partition with topics that Java's murmur2 wrote, so \
-                     joins in Kafka Streams or ksqlDB would miss. Keep every new producer on {}.",
+                     joins in Kafka Streams or ksqlDB would miss. Keep every new producer on {}, \
+                     or see with --expect murmur2 what a change takes.",
                     writer.schemes[0]
                 ));
             }

@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use kpart::audit::{Finding, LabelShares};
+use kpart::audit::{Finding, LabelShares, Way};
 use kpart::words::{brief_times, counted, number, percent, shown, some_of};
 
+use super::findings::DRAIN;
 use super::{NO_SCHEME, Source, View, findings, wording};
 use crate::output::Output;
 
@@ -38,6 +39,12 @@ pub fn print(view: &View<'_>, out: &mut Output) -> io::Result<()> {
         ("Header", by_header(view)),
         ("Damage", damage(view)),
         ("Load", load(view)),
+        (
+            "Fix",
+            view.way_to_pass().map_or_else(Vec::new, |way| {
+                [vec![DRAIN.to_owned()], way_in_full(way)].concat()
+            }),
+        ),
         ("Note", view.notes()),
     ];
     if sections.iter().any(|(_, lines)| !lines.is_empty()) {
@@ -71,20 +78,26 @@ pub fn print_findings(findings: &[Finding], out: &mut Output) -> io::Result<()> 
         )?;
 
         let mut fix = vec![finding.fix.clone()];
-        for (way, rank) in finding.ways.iter().zip(0..) {
-            fix.push(findings::way(way));
-            // The page and the JSON have the settings for the costlier ways too.
-            for change in way.changes.iter().filter(|_| rank == 0) {
-                fix.push(findings::change(change, way));
-                let settings = change.settings.iter();
-                fix.extend(
-                    settings.map(|it| format!("  \t{}: {}", it.clients.join(", "), it.setting)),
-                );
-            }
-        }
+        // The page and the JSON have the settings for the costlier ways too.
+        fix.extend(finding.ways.iter().take(1).flat_map(way_in_full));
+        fix.extend(finding.ways.iter().skip(1).map(findings::way));
         section("  Fix", &fix, out)?;
     }
     Ok(())
+}
+
+fn way_in_full(way: &Way) -> Vec<String> {
+    let mut lines = vec![findings::way(way)];
+    for change in &way.changes {
+        lines.push(findings::change(change, way));
+        lines.extend(
+            change
+                .settings
+                .iter()
+                .map(|it| format!("  \t{}: {}", it.clients.join(", "), it.setting)),
+        );
+    }
+    lines
 }
 
 fn who(view: &View<'_>) -> Vec<String> {

@@ -228,3 +228,18 @@ fn a_writer_that_ended_moments_ago_is_not_taken_for_gone() {
         json!(["switched", "murmur2"])
     );
 }
+
+#[test]
+fn a_gate_that_fails_on_one_writer_gives_the_settings_that_would_pass() {
+    let [terminal, json, page, _] = every_output("--expect murmur2", &only("consistent"));
+    for output in [terminal, json, page] {
+        assert!(
+            output.contains("-X partitioner=murmur2_random") && !output.contains("Keep every"),
+            "{output}"
+        );
+    }
+    assert_eq!(
+        audit("--expect crc32", only("consistent"))["expect"]["way"],
+        json!(null)
+    );
+}

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::collect::{Checks, Tally, Trust, keys_for_proof};
 use super::examine::Topic;
+use super::findings::{Finding, Way, way_to_expected};
 use super::shown;
 
 /// Whether the records bear an expectation out.
@@ -40,6 +41,8 @@ pub struct Expectation {
     pub last_mismatch: Option<i64>,
     /// One for each of [`Options::require`](super::Options::require).
     pub required: Vec<RequiredProducer>,
+    /// How the writers would come to pass, unless a finding says so.
+    pub way: Option<Way>,
 }
 
 /// What a required producer wrote in the window.
@@ -57,7 +60,8 @@ pub struct RequiredProducer {
 }
 
 impl Expectation {
-    pub(super) fn new(checks: &Checks, topic: &Topic, has_fault: bool) -> Self {
+    pub(super) fn new(checks: &Checks, topic: &Topic, findings: &[Finding]) -> Self {
+        let has_fault = findings.iter().any(Finding::is_fault);
         let [exact, doubtful, replaced] =
             [Trust::Exact, Trust::Doubtful, Trust::Replaced].map(|trust| trust as usize);
         let totals = &topic.totals;
@@ -98,6 +102,8 @@ impl Expectation {
             unkeyed: totals.null_keys.records + totals.unrouted_tombstones + checks.unhashed,
             last_mismatch: mismatched.times.last(),
             required,
+            way: way_to_expected(topic)
+                .filter(|_| mismatched.records > 0 && findings.iter().all(|it| it.ways.is_empty())),
         }
     }
 }

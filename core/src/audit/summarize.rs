@@ -13,8 +13,7 @@ pub(super) fn report(topic: Topic) -> Report {
 }
 
 pub(super) fn report_with(topic: Topic, findings: Vec<Finding>) -> Report {
-    let has_fault = findings.iter().any(Finding::is_fault);
-    let expectation = (topic.checks.as_ref()).map(|it| Expectation::new(it, &topic, has_fault));
+    let expectation = (topic.checks.as_ref()).map(|it| Expectation::new(it, &topic, &findings));
     let (totals, placed) = (&topic.totals, &topic.placed);
     let records = totals.records();
     let empty_unkeyed = u64::from(placed.empty_keys_unkeyed) * totals.empty_keys.records;

@@ -122,3 +122,10 @@ fn two_kinds_of_entity_whose_sparse_ids_meet_by_chance() {
         assert!(!log.report().has_fault(), "seed {seed}");
     }
 }
+
+#[test]
+fn json_ids_with_more_digits_than_a_float_stay_distinct() {
+    let mut log = Log::new(0);
+    log.fill(|log, id, _| _ = log.put(format!(r#"{{"id":7100000000000000000000{id:08}}}"#).into()));
+    assert_eq!(codes(&log.report().findings), [""; 0]);
+}

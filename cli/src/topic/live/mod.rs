@@ -16,7 +16,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use kpart::audit::{Options, Start, Value};
 use kpart::words::{counted, number};
-use kpart_dumps::KeyFormat;
+use kpart_dumps::{KeyFormat, KeyType};
 
 use super::bookmark::Bookmark;
 use super::{MIB, Origin, Sink, Source};
@@ -56,7 +56,13 @@ pub(super) fn read<S: Sink>(
 ) -> Result<(S, Origin)> {
     let args = source.args;
     ensure!(
-        source.key_format == KeyFormat::default() && args.format.is_none(),
+        matches!(
+            source.key_format,
+            KeyFormat {
+                key_type: None | Some(KeyType::Text),
+                schema_id: None
+            }
+        ) && args.format.is_none(),
         "a live read has the keys' own bytes: --format, and the options for a dump's keys, are for dumps"
     );
     let cluster = Cluster::new(Settings::new(&args.cluster, args.max_memory)?)?;

@@ -108,6 +108,14 @@ pub fn ways(topic: &Topic, writers: &[&Writer]) -> Vec<Way> {
     ways
 }
 
+/// What the present writers must change for the gate, if any must.
+pub fn way_to_expected(topic: &Topic) -> Option<Way> {
+    topic.options.expect?;
+    ways(topic, &topic.current_writers())
+        .pop()
+        .filter(|way| !way.changes.is_empty())
+}
+
 fn change(writer: &Writer, target: Scheme) -> Change {
     let mut settings = match target {
         Scheme::Murmur2 => settings_for_java(&writer.clients),

@@ -26,6 +26,7 @@ mod unknown_hash;
 mod unstable_hash;
 mod useless_tombstones;
 
+pub(super) use agreement::way_to_expected;
 pub use agreement::{Change, Setting, Way};
 pub use finding::{Example, Finding, Sender, Severity};
 pub(super) use support::{REBUILD, about};

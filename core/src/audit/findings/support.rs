@@ -75,6 +75,22 @@ impl Topic {
     /// `None` where there are none, or too few keys to say that they fit no writer.
     pub(super) fn strays(&self) -> Option<Strays<'_>> {
         self.strays_beside(WriterSet::MAX)
+            .filter(|it| !self.predate_growth(it))
+    }
+
+    /// Whether the strays are from a time when the topic had one partition, which fits no scheme
+    /// because it fits all.
+    pub(super) fn predate_growth(&self, strays: &Strays<'_>) -> bool {
+        let others = || {
+            self.placed
+                .placements()
+                .filter(|it| it.1.partition != 0)
+                .map(|it| it.1.times)
+        };
+        !self.writers.is_empty()
+            && strays.keys.len() >= MIN_CULPRITS
+            && strays.placements.iter().all(|it| it.1.partition == 0)
+            && strays.times.ends_before(others().collect())
     }
 
     /// As if there were only these writers.

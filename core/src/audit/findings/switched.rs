@@ -1,21 +1,27 @@
 //! One writer ended and another began, inside the window or before it.
 
 use super::succession::share_a_scheme;
+use super::support::splits;
 use super::{Finding, REBUILD, about, agreement};
 use crate::audit::Writer;
 use crate::audit::attribute::Attributed;
 use crate::audit::examine::Topic;
-use crate::audit::identify::Candidate;
+use crate::audit::identify::{Candidate, WriterSet};
 use crate::audit::span::Span;
 use crate::words::{brief_time, counted, some_of};
 
 const CONVINCING_SILENCE_MS: i64 = 60_000;
+const SETTLED: &str = "No producer needs a new setting, and another change would move the keys again. \
+    A consumer that was behind at that time may have seen a key's records out of order.";
 const QUIET: &str = "A producer that is only quiet looks the same as one that has ended, so check \
     with --expect, --bookmark and --require.";
 
 pub fn find(topic: &Topic) -> Option<Finding> {
-    let inside = inside_window(topic);
-    let finding = inside.or_else(|| before_window(topic, topic.earlier.as_ref()?))?;
+    let inside = inside_window(topic).or_else(|| from_one_partition(topic));
+    let mut finding = inside.or_else(|| before_window(topic, topic.earlier.as_ref()?))?;
+    if agreement::way_to_expected(topic).is_some() {
+        finding.fix = format!("The present writer is not the expected one. {REBUILD}");
+    }
     // The gate asks about the present, and its own check fails on an old writer in the window.
     Some(finding.fault_if(topic.options.expect.is_none()))
 }
@@ -50,6 +56,28 @@ fn inside_window(topic: &Topic) -> Option<Finding> {
         finding.ways = agreement::ways(topic, &[ended, current].concat());
     }
     Some(finding)
+}
+
+fn from_one_partition(topic: &Topic) -> Option<Finding> {
+    let strays = topic
+        .strays_beside(WriterSet::MAX)
+        .filter(|it| topic.predate_growth(it))?;
+    let (index, split) = (topic.keys(), topic.split_keys());
+    let split_keys = index.weigh(split.iter().copied());
+    let summary = format!(
+        "Until {}, every record went to partition 0, as it does while a topic has one partition. \
+         Then {} took over, and the keys moved once. {}",
+        brief_time(strays.times.last()?),
+        topic.name(&topic.writers[0]),
+        splits(index, split_keys),
+    );
+    let finding =
+        Finding::fault(summary, format!("{SETTLED} {REBUILD}")).figure("split_keys", split_keys);
+    Some(
+        finding
+            .during(strays.times)
+            .keys(&topic.placed.index, &strays.keys),
+    )
 }
 
 fn before_window(topic: &Topic, (earlier, writers): &(Attributed, Vec<Writer>)) -> Option<Finding> {
@@ -138,9 +166,6 @@ fn handover(topic: &Topic, ended: &[&Writer], new: &Writer) -> String {
 
 fn fix(ended: &[&Writer], new: &Writer) -> String {
     let caution = if is_resize(ended, new) { "" } else { QUIET };
-    let text = format!(
-        "No producer needs a new setting, and another change would move the keys again. A consumer \
-         that was behind at that time may have seen a key's records out of order. {REBUILD} {caution}"
-    );
+    let text = format!("{SETTLED} {REBUILD} {caution}");
     text.trim_end().to_owned()
 }

@@ -30,6 +30,9 @@ pub fn find(topic: &Topic) -> Option<Finding> {
         twins.summary("The topic has")
     );
     summary.extend(twins.handover());
+    if twins.groups[0].may_be_coincidence && twins.handover().is_none() {
+        summary += " Two kinds of entity with the same range of ids would look alike, but the values do not show two kinds.";
+    }
     let rarer = twins.rarer_keys();
     let sender = topic.sender(|it| it.key.as_deref().is_some_and(|key| rarer.contains(key)));
     Some(twins.finding(summary).sent_by(sender))

@@ -50,11 +50,12 @@ pub fn find_writers(index: &KeyIndex, counts: &Counts) -> Identified {
         ignored: None,
     };
     let mut identified = search.run();
-    // A hash that must match nearly every key is hidden by a producer that fills one partition.
-    if identified.writers.is_empty() && !identified.one_fits_all {
-        search.ignored = overloaded(index, counts.current);
-        if search.ignored.is_some() {
-            identified.writers = search.run().writers;
+    // A producer that fills one partition can hide the real writer, or pass for a hash that favours it.
+    search.ignored = overloaded(index, counts.current).filter(|_| !identified.one_fits_all);
+    if search.ignored.is_some() && search.leaves_most_unexplained(&identified.writers) {
+        let writers = search.run().writers;
+        if !writers.is_empty() {
+            identified.writers = writers;
         }
     }
     identified
@@ -85,6 +86,11 @@ fn overloaded(index: &KeyIndex, count: PartitionCount) -> Option<i32> {
 impl<'a> Search<'a> {
     fn trials(&self, others: Vec<Candidate>) -> Trials<'a> {
         Trials::new(self.index, others, self.ignored)
+    }
+
+    fn leaves_most_unexplained(&self, writers: &[Found]) -> bool {
+        let writers = writers.iter().map(|found| found.candidate).collect();
+        self.trials(writers).all.len() * 2 > self.trials(Vec::new()).all.len()
     }
 
     fn run(&self) -> Identified {

@@ -236,9 +236,22 @@ fn read_text(text: &[u8], form: Form, visit: Visit<'_>) {
         .then(|| serde_json::from_slice(text).ok())
         .flatten()
     {
-        Some(json) => read_json(&json, form, visit),
-        None => visit(form.with_body(Body::Text), opaque(text)),
+        Some(json) if !may_be_rounded(&json, text) => read_json(&json, form, visit),
+        _ => visit(form.with_body(Body::Text), opaque(text)),
     }
+}
+
+/// Numbers with more digits than a float holds would parse as equal where they are not.
+fn may_be_rounded(json: &Value, text: &[u8]) -> bool {
+    fn has_float(json: &Value) -> bool {
+        match json {
+            Value::Object(fields) => fields.values().any(has_float),
+            Value::Array(items) => items.iter().any(has_float),
+            _ => json.is_f64(),
+        }
+    }
+    let mut numbers = text.split(|it| !matches!(it, b'0'..=b'9' | b'.'));
+    has_float(json) && numbers.any(|it| it.len() > f64::DIGITS as usize)
 }
 
 fn read_json(json: &Value, form: Form, visit: Visit<'_>) {

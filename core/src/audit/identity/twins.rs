@@ -1,9 +1,9 @@
 //! Finds the keys that spell one id in two forms, in one set of keys or between two.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::chance::Population;
-use super::form::{Body, Form, Wrapping};
+use super::form::{Body, Form, Frame, Wrapping};
 use super::frames::Frames;
 use super::readings::{Id, readings};
 use crate::audit::key_index::KeyIndex;
@@ -72,12 +72,20 @@ pub fn find_twins(sides: &[&KeyIndex]) -> Vec<Twins> {
     shared.sort_by_key(|pairs| std::cmp::Reverse(pairs.len()));
 
     let mut paired = HashSet::new();
-    let mut found = Vec::new();
+    let mut found: Vec<Twins> = Vec::new();
     for pairs in shared.into_iter().take(MAX_FORM_PAIRS) {
-        let Some(may_be_coincidence) = readings.judge(&pairs) else {
+        let mut forms = pairs[0].map(|it| readings.form(it));
+        // One schema's keys can have several forms, by their lengths.
+        let frames = |forms: [Form; 2]| BTreeSet::from(forms.map(|it| it.frame));
+        let sibling = found
+            .iter()
+            .find(|it| frames(it.forms) == frames(forms) && !frames(forms).contains(&Frame::Bare));
+        let Some(may_be_coincidence) = readings
+            .judge(&pairs)
+            .or(sibling.map(|it| it.may_be_coincidence))
+        else {
             continue;
         };
-        let mut forms = pairs[0].map(|it| readings.forms[usize::from(it.form)].1);
         let mut pairs = Vec::from_iter(pairs.iter().map(|it| it.map(|it| readings.key_ref(it))));
         if pairs[0][0].side > pairs[0][1].side {
             forms.reverse();

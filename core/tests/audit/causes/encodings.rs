@@ -103,7 +103,10 @@ fn useless_tombstones_under_each_twin() {
         write,
         |_, _, it| {
             // An id whose bytes read the same in both orders is really deleted.
-            assert!((24..=25).contains(&it.figures["keys"].as_u64().unwrap()));
+            assert!(
+                (24..=25).contains(&it.figures["keys"].as_u64().unwrap()),
+                "{it:?}"
+            );
         },
     );
 }

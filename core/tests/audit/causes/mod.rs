@@ -41,6 +41,7 @@ fn leads(
                 log.scheme,
                 log.partitions,
                 log.ids.len(),
+                crate::topic::writers(&report),
                 codes(&report.findings),
             )),
         }

@@ -79,10 +79,13 @@ fn mixed_writers() {
 fn switched_by_a_fix_or_a_resize() {
     let write = |log: &mut Log| {
         let (moment, is_resize) = (log.rng.random_range(0.2..0.8), log.rng.random());
+        let old_count = *[1, log.partitions / 2, log.partitions - 1]
+            .choose(&mut log.rng)
+            .unwrap();
         log.fill(|log, id, progress| {
             let key = log.encoding.of(id);
             let partition = match (progress < moment, is_resize) {
-                (true, true) => log.scheme.partition(&key, count(log.partitions - 1)),
+                (true, true) => log.scheme.partition(&key, count(old_count)),
                 (true, false) => another_scheme(log).partition(&key, count(log.partitions)),
                 (false, _) => log.place(&key),
             };
