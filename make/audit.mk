@@ -31,7 +31,8 @@ test-audit: live-programs
 	cargo test --locked --test audit
 	$(PYTEST) tests/live/test_audit.py tests/live/test_gate.py
 
-test-dumps: cli venv
+# Not on `cli`: make builds that once, and `demo` would then replace its binary before the live tests.
+test-dumps: demo venv
 	$(PYTEST) tests/dumps
 
 soak-audit:

@@ -58,7 +58,7 @@ pub enum Problem {
     #[error("{0} {1}")]
     BadKey(Excerpt, &'static str),
     #[error("the dump holds several topics, among them {0} and {1}")]
-    SeveralTopics(String, String),
+    SeveralTopics(Excerpt, Excerpt),
     #[error("it has no record of the topic {0}, only of others")]
     NoSuchTopic(String),
     /// The caller refused a record.
@@ -79,6 +79,7 @@ impl Error {
             | Problem::FormatMismatch(excerpt)
             | Problem::BadPartition(excerpt)
             | Problem::BadKey(excerpt, _) => excerpt.0 = None,
+            Problem::SeveralTopics(first, second) => (first.0, second.0) = (None, None),
             Problem::UnknownFormat(inner) => inner.redact(),
             Problem::Io(_)
             | Problem::TooLong
@@ -86,7 +87,6 @@ impl Error {
             | Problem::Malformed(_)
             | Problem::MissingColumn(_)
             | Problem::NoPartition
-            | Problem::SeveralTopics(..)
             | Problem::NoSuchTopic(_)
             | Problem::Refused(_) => {}
         }

@@ -166,7 +166,10 @@ impl<'a> Intake<'a> {
         };
         let topic = self.topic.get_or_insert_with(|| named.to_vec());
         match topic != named && self.options.topic.is_none() {
-            true => Err(Problem::SeveralTopics(shown(topic), shown(named))),
+            true => Err(Problem::SeveralTopics(
+                Excerpt::of(topic),
+                Excerpt::of(named),
+            )),
             false => Ok(topic == named),
         }
     }

@@ -311,7 +311,7 @@ fn spread_and_moves_take_a_dumps_keys_and_not_its_lines() {
         json!([60, "hot_keys"])
     );
 
-    let json_keys = "{\"partition\":1,\"key\":2}\n{\"partition\":1,\"key\":3}\n";
+    let json_keys = "{\"tenant\":1,\"key\":\"a\"}\n{\"tenant\":2,\"key\":\"a\"}\n";
     assert_eq!(
         kpart("spread --keys - -n 6 --json", json_keys).json()["keys"],
         2

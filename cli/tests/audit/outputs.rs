@@ -181,6 +181,7 @@ fn redaction_reaches_every_output_and_errors() {
         "key,partition\n1,\"a\"\"secret\"",
         "{\"partition\":1} secret",
         "key_hex,partition\nsecret,1",
+        "key,partition,topic\na,1,secret\nb,1,other",
         "{\"partition\":\"secret\"}",
     ];
     for dump in broken {

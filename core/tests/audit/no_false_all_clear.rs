@@ -257,3 +257,14 @@ fn past_the_cap_twins_stay_together() {
         assert!(ids.abs_diff(20_000) < 3000, "{ids}");
     }
 }
+
+#[test]
+fn a_window_whose_keys_fit_two_schemes_is_no_switch_from_one_of_them() {
+    let mut log = java();
+    log.scheme = kpart::Scheme::Murmur2SignedTail;
+    log.fill(|log, id, _| _ = log.put(format!("{id}-café").into()));
+    let mut options = log.options();
+    options.start = Start::Time(log.rows.last().unwrap().time + 1);
+    log.fill_healthily();
+    assert_eq!(codes(&log.audit(options).finish().findings), [""; 0]);
+}

@@ -26,14 +26,13 @@ pub fn opens(sample: &[u8]) -> bool {
     )
 }
 
-/// A file of keys may hold JSON objects too, but not ones with a key, a partition and a position.
+/// A file of keys may hold JSON objects too, but not ones with a partition and a key or a value.
 pub fn holds_records(sample: &[u8]) -> bool {
     let start = sample.find_byte(b'{').filter(|_| opens(sample));
-    let first = start.and_then(|start| parse(&sample[start..]).ok());
-    first.is_some_and(|(it, _)| {
-        it.partition.is_some()
-            && (it.offset.is_some() || it.value.is_some())
-            && (it.key.is_some() || it.value.is_some())
+    start.is_some_and(|start| match parse(&sample[start..]) {
+        Ok((it, _)) => it.partition.is_some() && (it.key.is_some() || it.value.is_some()),
+        // A record with a large value can be longer than the sample.
+        Err(error) => error.is_eof() && sample.contains_str("\"partition\""),
     })
 }
 

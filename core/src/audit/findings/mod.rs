@@ -43,21 +43,24 @@ pub(super) struct Kind<Subject> {
 
 /// `code` is the name of the module, too.
 macro_rules! kind {
-    ($code:ident $(, yields_to: $others:expr)?) => {
+    ($code:ident) => {
+        kind!($code, yields_to: &[])
+    };
+    ($code:ident, yields_to: $others:expr) => {
         $crate::audit::findings::Kind {
             code: stringify!($code),
             find: $code::find,
-            yields_to: { let _others: &[&str] = &[]; $(let _others = $others;)? _others },
+            yields_to: $others,
         }
     };
 }
 pub(super) use kind;
 
-/// The causes of records that no writer explains. Each yields to those before it.
+/// The causes of records that no writer explains. Only the first that fits is reported.
 const STRAY_CAUSES: &[&str] = &[
+    "failover",
     "routed_by_part",
     "renumbered",
-    "failover",
     "fixed_partition",
     "unstable_hash",
     "key_ignored",

@@ -115,6 +115,8 @@ fn constant(topic: &Topic) -> Option<Finding> {
         .flat_map(|other| index.counted(other));
     let others_end = others.filter_map(|it| it.times.last()).max();
     let start = index.counted(key).filter_map(|it| it.times.first()).min();
+    // Compaction leaves the same picture of a key that was busy lately.
+    let start = start.filter(|_| !topic.options.compacted);
     let took_over =
         start.filter(|&start| others_end.is_some_and(|end| end < start) && share >= NULL_SHARE);
     let extent = match took_over {

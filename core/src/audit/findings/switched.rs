@@ -81,7 +81,19 @@ fn from_one_partition(topic: &Topic) -> Option<Finding> {
 }
 
 fn before_window(topic: &Topic, (earlier, writers): &(Attributed, Vec<Writer>)) -> Option<Finding> {
-    let mut current = Vec::from_iter(topic.placed.found.iter().map(|it| it.candidate));
+    // Of schemes that the window's keys cannot tell apart, the earlier keys may show which it is.
+    let candidate = |now: &Writer| {
+        let before = writers
+            .iter()
+            .filter(|it| it.partitions == now.partitions)
+            .flat_map(|it| &it.schemes);
+        let same = before.copied().find(|scheme| now.schemes.contains(scheme));
+        Candidate {
+            scheme: same.unwrap_or(now.schemes[0]),
+            count: now.partitions,
+        }
+    };
+    let mut current = Vec::from_iter(topic.writers.iter().map(candidate));
     if current.is_empty() {
         current.push(topic.target()?);
     }

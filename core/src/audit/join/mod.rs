@@ -94,12 +94,14 @@ impl Join {
         }
         findings.sort_by_key(|finding| finding.severity);
 
+        let is_whole = |it: &Topic| {
+            let damaged_records = it.totals.lost_keys + it.placed.doubts_dismissed;
+            !it.source.partial && !it.count_is_unknown() && damaged_records == 0
+        };
         let is_proven = (meet_anyway || pair.have_one_scheme())
             && common_keys > 0
-            && pair
-                .topics
-                .iter()
-                .all(|it| !it.source.partial && !it.count_is_unknown() && it.totals.lost_keys == 0);
+            && common_keys_apart == 0
+            && pair.topics.iter().all(is_whole);
         let verdict = match is_proven {
             _ if findings.iter().any(Finding::is_fault) => JoinVerdict::NotJoinable,
             true => JoinVerdict::Joinable,

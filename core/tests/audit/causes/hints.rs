@@ -28,10 +28,12 @@ fn no_useful_key_which_is_a_fault_when_compacted() {
             }
         });
     };
-    leads("no_useful_key", Severity::Hint, &[], write, |log, _, _| {
+    leads("no_useful_key", Severity::Hint, &[], write, |log, _, it| {
         let mut options = log.options();
         options.compacted = true;
-        assert!(log.audit(options).finish().has_fault());
+        // A key that took over lately may only be the one that compaction has not reached.
+        let took_over = it.summary.starts_with("Since");
+        assert_eq!(log.audit(options).finish().has_fault(), !took_over);
     });
 }
 
