@@ -1,6 +1,7 @@
 """Audits a kcat dump beside the jq pipeline that finds split keys, then a dump ten times the size."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -65,6 +66,8 @@ def main(kpart: str) -> None:
         small, large = Path(folder, "small.jsonl"), Path(folder, "large.jsonl")
         write_dump(kpart, small, RECORDS)
         write_dump(kpart, large, 10 * RECORDS)
+        # Otherwise the kernel writes two gigabytes out during the first rounds.
+        os.sync()
         audit = [kpart, "audit", "-n", str(PARTITIONS), "--json"]
         pipeline = ["env", "LC_ALL=C", "bash", "-o", "pipefail", "-c", PIPELINE, str(small)]
         rounds = [
