@@ -79,6 +79,9 @@ schemes! {
 }
 
 impl Scheme {
+    /// Where evidence is thin, only these are tried: each further candidate adds chance matches.
+    pub(crate) const COMMON: [Self; 3] = [Self::Murmur2, Self::Crc32, Self::Fnv1a];
+
     /// The partition of a key. Nothing is allocated.
     #[inline]
     pub fn partition(self, key: &[u8], partitions: PartitionCount) -> i32 {

@@ -6,9 +6,6 @@ use uuid::Uuid;
 
 use crate::{PartitionCount, Scheme, key};
 
-/// Other encodings are tried with these alone: each further candidate adds chance matches.
-const COMMON_SCHEMES: [Scheme; 3] = [Scheme::Murmur2, Scheme::Crc32, Scheme::Fnv1a];
-
 /// One way in which a producer may have written an id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Encoding {
@@ -34,7 +31,7 @@ impl Observation {
         let given = encoding("as given", key);
         let others = others.into_iter().filter(|other| other.bytes != key);
         let candidates = (Scheme::ALL.iter().map(|&scheme| (given.clone(), scheme)))
-            .chain(others.flat_map(|other| COMMON_SCHEMES.map(|scheme| (other.clone(), scheme))));
+            .chain(others.flat_map(|other| Scheme::COMMON.map(|scheme| (other.clone(), scheme))));
 
         let widest = PartitionCount::new(i32::MAX.into()).unwrap_or(count);
         let mut independent = HashSet::new();

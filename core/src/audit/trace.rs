@@ -290,7 +290,7 @@ fn explain(report: &Report, key: &[u8], partition: i32) -> (Vec<Explanation>, bo
         .writers
         .iter()
         .map(|it| (it.schemes[0], it.partitions));
-    let common = [Scheme::Murmur2, Scheme::Crc32, Scheme::Fnv1a].map(|it| (it, report.partitions));
+    let common = Scheme::COMMON.map(|it| (it, report.partitions));
     match Vec::from_iter(writers.filter_map(fitting)) {
         writers if writers.is_empty() => (common.into_iter().filter_map(fitting).collect(), false),
         writers => (writers, true),

@@ -254,7 +254,8 @@ fn fitting_writer(topic: &Topic, homes: &[(&[u8], i32)], is_proven: bool) -> Opt
             homes.len(),
             1.0 / f64::from(candidate.count.get()),
         );
-        let is_common = candidate.scheme <= Scheme::Fnv1a && candidate.count == topic.partitions;
+        let is_common =
+            Scheme::COMMON.contains(&candidate.scheme) && candidate.count == topic.partitions;
         let needed = match is_proven {
             true if is_common => MULTIPLICITY,
             true => MULTIPLICITY + tried,

@@ -35,7 +35,7 @@ pub fn find(topic: &Topic) -> Option<Finding> {
         (strays.placements.iter())
             .all(|it| scheme.partition(index.key(it.0), topic.partitions) == it.1.partition)
     };
-    summary += &match Scheme::ALL[..3].iter().find(fits) {
+    summary += &match Scheme::COMMON.iter().find(fits) {
         _ if is_unseeded => {
             " They fit murmur2 with the seed 0, where Kafka's seed is 0x9747b28c.".to_owned()
         }
