@@ -15,6 +15,8 @@ pub enum Reduction {
     Abs,
     /// As [`Abs`](Self::Abs), but 0x80000000 counts as 0.
     AbsOrZero,
+    /// `h` modulo `n`, with `h` signed and the result never negative, as Python's `%` gives it.
+    Floor,
 }
 
 impl Reduction {
@@ -23,7 +25,10 @@ impl Reduction {
     pub fn apply(self, digest: Digest, partitions: PartitionCount) -> i32 {
         let divisor = partitions.divisor();
         let partition = match digest {
-            Digest::Word(hash) => self.dividend(hash) % divisor,
+            Digest::Word(hash) => match self.dividend(hash) {
+                Some(dividend) => dividend % divisor,
+                None => (hash as i32).rem_euclid(partitions.get()) as u32,
+            },
             Digest::Wide(words) => words.iter().fold(0, |rest, &word| {
                 (((u64::from(rest) << 32) | u64::from(word)) % u64::from(divisor.get())) as u32
             }),
@@ -38,16 +43,19 @@ impl Reduction {
             Self::Unsigned => "unsigned",
             Self::Abs => "abs",
             Self::AbsOrZero => "abs-or-zero",
+            Self::Floor => "floor",
         }
     }
 
+    /// The number whose remainder by any count is the partition, if there is one.
     #[inline]
-    pub(crate) fn dividend(self, hash: u32) -> u32 {
+    pub(crate) fn dividend(self, hash: u32) -> Option<u32> {
         match self {
-            Self::Mask => hash & 0x7fff_ffff,
-            Self::Unsigned => hash,
-            Self::Abs => (hash as i32).unsigned_abs(),
-            Self::AbsOrZero => (hash as i32).unsigned_abs() & 0x7fff_ffff,
+            Self::Mask => Some(hash & 0x7fff_ffff),
+            Self::Unsigned => Some(hash),
+            Self::Abs => Some((hash as i32).unsigned_abs()),
+            Self::AbsOrZero => Some((hash as i32).unsigned_abs() & 0x7fff_ffff),
+            Self::Floor => None,
         }
     }
 }

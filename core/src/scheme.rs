@@ -76,6 +76,10 @@ schemes! {
     Sha1 = 15, "sha1", Sha1, Unsigned, "pykafka's hashing partitioner";
     Xxh32 = 16, "xxh32", Xxh32, Unsigned, "kafka-rust";
     NoKafkaCrc32 = 17, "no-kafka-crc32", Crc32Utf16, Abs, "no-kafka's CRC partitioner";
+    Murmur3 = 18, "murmur3", Murmur3, Unsigned, "sinek";
+    EventHubs = 19, "event-hubs", EventHubs, Abs, "Azure Event Hubs' JavaScript SDK";
+    EventHubsJava = 20, "event-hubs-java", EventHubsSignedTail, Abs, "Azure Event Hubs' Java SDK";
+    EventHubsPython = 21, "event-hubs-python", EventHubsCharacters, Floor, "Azure Event Hubs' Python SDK";
 }
 
 impl Scheme {
@@ -95,11 +99,11 @@ impl Scheme {
     }
 
     /// The number whose remainder by any count is the partition, for clients that divide for
-    /// themselves. SHA-1 has none that fits 32 bits.
+    /// themselves. `sha1` and `event-hubs-python` have none that fits 32 bits.
     #[inline]
     pub fn dividend(self, key: &[u8]) -> Option<u32> {
         match self.hash(key) {
-            Digest::Word(hash) => Some(self.reduction().dividend(hash)),
+            Digest::Word(hash) => self.reduction().dividend(hash),
             Digest::Wide(_) => None,
         }
     }

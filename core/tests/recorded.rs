@@ -10,7 +10,13 @@ const RECORDED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/oracles/re
 fn every_recorded_cell_matches() {
     let (mut tables, mut matched, mut not_hashed) = (0, 0, 0);
     for &scheme in Scheme::ALL {
-        if matches!(scheme, Scheme::Murmur2Abs | Scheme::JavaHashcode) {
+        use Scheme::{
+            EventHubs, EventHubsJava, EventHubsPython, JavaHashcode, Murmur2Abs, Murmur3,
+        };
+        if matches!(
+            scheme,
+            Murmur2Abs | JavaHashcode | Murmur3 | EventHubs | EventHubsJava | EventHubsPython
+        ) {
             continue; // These come from the oracles alone: see vectors.rs.
         }
         let table = fs::read_to_string(format!("{RECORDED}/{scheme}.tsv")).unwrap();

@@ -4,6 +4,8 @@
 ORACLES = {
     "java": "java",
     "spring-cloud-stream": "java",
+    "azure-event-hubs-java": "java",
+    "azure-event-hubs-python": "python",
     "librdkafka": "python",
     "confluent-kafka-python": "python",
     "kafka-python": "python",
@@ -13,6 +15,8 @@ ORACLES = {
     "franz-go": "go",
     "kafkajs": "node",
     "platformatic-kafka": "node",
+    "azure-event-hubs-js": "node",
+    "sinek": "node",
 }
 
 # Runs that leave a null key unkeyed and hash every other. Any other scheme comes from its recording.
@@ -36,6 +40,10 @@ SCHEMES = {
     "fnv1a-unsigned": ["franz-go/saramahasher-fnv1a"],
     "kafkajs-legacy": ["kafkajs/legacy"],
     "java-hashcode": ["spring-cloud-stream/default"],
+    "murmur3": ["sinek/partitioner"],
+    "event-hubs": ["azure-event-hubs-js/default"],
+    "event-hubs-java": ["azure-event-hubs-java/default"],
+    "event-hubs-python": ["azure-event-hubs-python/default"],
 }
 
 # Runs of a scheme that have their own rule for null or empty keys, and must agree on the rest.
@@ -48,6 +56,7 @@ SCHEMES_FOR_OTHER_KEYS = {
         "kafka-go/crc32",
     ],
     "fnv1a": ["librdkafka/fnv1a"],
+    "murmur3": ["sinek/default"],
 }
 
 LIBRDKAFKA_MODES = [
@@ -81,6 +90,7 @@ RECORDED_CLIENTS = {
     "lua-resty-kafka": "lua-resty-kafka-0.23",
     "kafka-rust": "kafka-rust-0.10.0",
     "kafka_ex": "kafka_ex-1.1.0-default",
+    "kafka_ex-legacy": "kafka_ex-1.1.0-legacy",
 }
 
 # Null, empty, and keys on which the schemes and their reductions all differ.

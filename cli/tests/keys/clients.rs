@@ -53,7 +53,7 @@ fn one_client_is_described_as_the_table_has_it() {
     let one = kpart("clients librdkafka --json", "").json();
     assert_eq!(find(&table["clients"], "name", "librdkafka"), Some(&one));
     assert_eq!([&one["scheme"], &one["empty_key"]], ["crc32", "unkeyed"]);
-    assert_eq!(table["schemes"].as_array().unwrap().len(), 18);
+    assert_eq!(table["schemes"].as_array().unwrap().len(), 22);
     assert!(
         kpart("clients librdkafka", "")
             .text()

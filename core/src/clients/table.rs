@@ -8,6 +8,7 @@ use crate::{Rule, Scheme};
 const JAVA: Rule = Rule::new(Scheme::Murmur2, NullUnkeyed);
 const LIBRDKAFKA: Rule = Rule::new(Scheme::Crc32, BothUnkeyed);
 const PLAIN_CRC32: Rule = Rule::new(Scheme::Crc32, NullUnkeyed);
+const UNSIGNED_MURMUR2: Rule = Rule::new(Scheme::Murmur2Unsigned, NullUnkeyed);
 const SARAMA: Rule = Rule::new(Scheme::Fnv1a, NullUnkeyed);
 
 const MURMUR2_RANDOM: JavaFix = Setting("partitioner=murmur2_random");
@@ -18,10 +19,14 @@ const CUT_AT_NUL: &str = "A string key is cut at its first NUL. Pass a Buffer.";
 const EMPTY_STAYS_UNKEYED: &str =
     "An empty key stays unkeyed even with murmur2_random, whereas Java hashes it.";
 const CHARACTER_LENGTH: &str = "partition_key: hashes only as many bytes as the key has characters \
-    (the schemes crc32-charlen and murmur2-charlen), so pass key.b. It never hashes an empty key.";
+    (the schemes crc32-charlen and murmur2-charlen), so pass key.b or, in a release that has it, set \
+    Rdkafka::Config.partitioner_key_uses_bytesize = true. It never hashes an empty key.";
 const SIGNED_TAIL: &str = "Its murmur2 is the scheme murmur2-signed-tail on x86: it differs from \
     Java's when a byte over 0x7f follows the key's last whole four bytes, as in café.";
 const NULLS_PILE_UP: &str = "Null keys are hashed as empty, so they all go to one partition.";
+const EVENT_HUBS: JavaFix = Setting("give each event a partition id, from murmur2");
+const PARTITION_KEY: &str = "This is its buffered producer, which hashes the event's partition key. \
+    A Kafka client that writes to Event Hubs keeps its own scheme.";
 const EMPTY_BECOMES_NULL: &str = "An empty key is sent as null.";
 
 #[rustfmt::skip]
@@ -40,11 +45,16 @@ pub(super) const CLIENTS: &[Client] = &[
         .traps(&["There is no partitioner callback.", EMPTY_KEYS_PILE_UP]),
     library("confluent-kafka-go", "2.14.1", LIBRDKAFKA, Setting("\"partitioner\": \"murmur2_random\"")).traps(&[
         "TopicPartition.Partition is 0 unless set, which bypasses the partitioner. Use kafka.PartitionAny.",
+        "Beside a default.topic.config the setting is lost at random, so put it inside that map.",
         "There is no partitioner callback.",
         EMPTY_KEYS_PILE_UP,
     ]),
     library("node-rdkafka", "3.6.1", LIBRDKAFKA, Setting("new Producer(config, { partitioner: 'murmur2_random' })"))
-        .traps(&["The setting is ignored in the constructor's first argument.", CUT_AT_NUL, EMPTY_STAYS_UNKEYED]),
+        .traps(&[
+            "The setting is ignored in the constructor's first argument.",
+            CUT_AT_NUL,
+            "With murmur2_random it hashes the empty string as Java does, but leaves an empty Buffer unkeyed.",
+        ]),
     library("confluent-kafka-javascript", "1.11.1", LIBRDKAFKA, Setting("partitioner: 'murmur2_random'"))
         .aka(&["@confluentinc/kafka-javascript"])
         .traps(&[
@@ -75,7 +85,7 @@ pub(super) const CLIENTS: &[Client] = &[
     library("kafkajs-legacy", "2.2.4", Rule::new(Scheme::KafkajsLegacy, NullUnkeyed),
             Setting("createPartitioner: Partitioners.JavaCompatiblePartitioner"))
         .traps(&["This is kafkajs 1's default, and kafkajs 2 with LegacyPartitioner."]),
-    library("platformatic-kafka", "1.35.0, 2.15.0", Rule::new(Scheme::Murmur2Unsigned, NullUnkeyed),
+    library("platformatic-kafka", "1.35.0, 2.15.0", UNSIGNED_MURMUR2,
             Setting("partitioner: compatibilityPartitioner"))
         .aka(&["@platformatic/kafka"])
         .traps(&[
@@ -96,7 +106,26 @@ pub(super) const CLIENTS: &[Client] = &[
     library("phpkafka", "1.2.5", PLAIN_CRC32, Hook("its partitioner class")).aka(&["longlang/phpkafka"]),
     library("lua-resty-kafka", "0.23", PLAIN_CRC32, Hook("its partitioner option")),
     library("kafka-rust", "0.10.0", Rule::new(Scheme::Xxh32, BothUnkeyed), Hook("its Partitioner trait")),
-    library("kafka_ex", "1.1.0", JAVA, NotNeeded).traps(&["Its legacy partitioner gives murmur2-unsigned."]),
+    library("kafka_ex", "1.1.0", JAVA, NotNeeded).traps(&["Its legacy partitioner uses another scheme: see kafka_ex-legacy."]),
+    library("kafka_ex-legacy", "1.1.0", UNSIGNED_MURMUR2, Setting("use its default partitioner"))
+        .traps(&["This is its legacy partitioner, which was the default until 2020."]),
+    library("dekaf-legacy", "before July 2026", UNSIGNED_MURMUR2, Setting("upgrade Dekaf"))
+        .only_read()
+        .traps(&["Later releases mask the hash's sign bit as Java does, so an upgrade moves keys."]),
+    library("sinek", "9.1.0", Rule::new(Scheme::Murmur3, BothUnkeyed), Setting("options: { murmurHashVersion: '2' }"))
+        .traps(&[
+            "It sends everything to partition 0 unless its producer is given a partition count, or \"auto\".",
+            "A null or empty key is replaced by a random UUID.",
+        ]),
+    library("azure-event-hubs-java", "5.21.5", Rule::new(Scheme::EventHubsJava, NullUnkeyed), EVENT_HUBS)
+        .aka(&["azure-messaging-eventhubs"])
+        .traps(&[PARTITION_KEY, "It differs from event-hubs when a byte over 0x7f follows the key's last whole four bytes."]),
+    library("azure-event-hubs-js", "6.0.4", Rule::new(Scheme::EventHubs, NullUnkeyed), EVENT_HUBS)
+        .aka(&["@azure/event-hubs"])
+        .traps(&[PARTITION_KEY]),
+    library("azure-event-hubs-python", "5.15.1", Rule::new(Scheme::EventHubsPython, NullUnkeyed), EVENT_HUBS)
+        .aka(&["azure-eventhub"])
+        .traps(&[PARTITION_KEY, "It differs from event-hubs for most negative hashes, and for keys that are not ASCII."]),
     library("pykafka", "2.8.0", Rule::IGNORES_KEY, Hook("its partitioner argument"))
         .traps(&["Its hashing partitioner gives sha1."]),
     library("kafka-node", "5.0.0", Rule::IGNORES_KEY, Hook("its custom partitioner"))
@@ -129,7 +158,12 @@ pub(super) const CLIENTS: &[Client] = &[
         .traps(&["This is the output named kafka.", EMPTY_BECOMES_NULL]),
     tool("opentelemetry-collector", SARAMA, Setting("record_partitioner: {sticky_key: {hasher: murmur2}}")),
     tool("telegraf", Rule::new(Scheme::Fnv1a, BothUnkeyed), Impossible).traps(&[EMPTY_BECOMES_NULL]),
-    tool("beats", Rule::new(Scheme::Fnv1aMask, NullUnkeyed), Impossible),
+    tool("beats", Rule::new(Scheme::Fnv1aMask, NullUnkeyed), Impossible)
+        .traps(&["Releases before April 2021 give fnv1a, so an upgrade moves keys."]),
+    tool("redpanda-client", Rule::new(Scheme::Murmur2Unsigned, BothUnkeyed), Setting("give each record its partition"))
+        .traps(&["This is the client inside the Redpanda broker, and not rpk."]),
+    tool("kt", Rule::new(Scheme::JavaHashcode, NullUnkeyed), Setting("give each record its partition"))
+        .traps(&["This holds with -partitioner hashCode, which is not the Java client's scheme."]),
     tool("mirrormaker2", Rule::IGNORES_KEY, Setting("fix the source topic's producers"))
         .traps(&["It copies each record to the partition that it had in the source topic."]),
 

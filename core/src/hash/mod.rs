@@ -1,5 +1,6 @@
 //! The raw hashes, before any reduction to a partition.
 
+mod event_hubs;
 pub(crate) mod murmur;
 mod phash2;
 mod text;
@@ -65,6 +66,14 @@ pub enum HashFunction {
     Xxh32,
     /// Erlang's `phash2` of a binary.
     Phash2,
+    /// MurmurHash3's 32-bit form, with seed 0.
+    Murmur3,
+    /// Jenkins' lookup3, folded to 16 bits and extended with its sign.
+    EventHubs,
+    /// The same with the tail's bytes taken as signed.
+    EventHubsSignedTail,
+    /// The same of the key's characters, in place of its bytes.
+    EventHubsCharacters,
 }
 
 impl HashFunction {
@@ -84,6 +93,10 @@ impl HashFunction {
             Self::JavaStringPositive => (text::java_string(key) & 0x7fff_ffff).max(1),
             Self::Xxh32 => xxhash_rust::xxh32::xxh32(key, 0),
             Self::Phash2 => phash2::phash2(key),
+            Self::Murmur3 => mur3::murmurhash3_x86_32(key, 0),
+            Self::EventHubs => event_hubs::of_bytes(key),
+            Self::EventHubsSignedTail => event_hubs::of_signed_tail(key),
+            Self::EventHubsCharacters => event_hubs::of_characters(key),
             Self::Sha1 => return Digest::Wide(sha1_words(key)),
         })
     }

@@ -11,7 +11,9 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.HexFormat;
 import java.util.Map;
+import java.util.Properties;
 import java.util.UUID;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
@@ -28,9 +30,12 @@ import org.springframework.expression.spel.standard.SpelExpressionParser;
 import org.springframework.expression.spel.support.StandardEvaluationContext;
 import org.springframework.messaging.support.GenericMessage;
 
-/** The oracle for kafka-clients and Spring Cloud Stream. */
+/** The oracle for kafka-clients, Spring Cloud Stream and Azure Event Hubs. */
 public final class Oracle {
     private static final HexFormat HEX = HexFormat.of();
+    private static final int LONGEST_ARRAY = 100_000;
+
+    private static Object eventHubsResolver;
 
     private Oracle() {}
 
@@ -46,6 +51,9 @@ public final class Oracle {
         return switch (subject) {
             case "version java" -> AppInfoParser.getVersion();
             case "version spring-cloud-stream" -> PartitionHandler.class.getPackage().getImplementationVersion();
+            case "version azure-event-hubs-java" -> eventHubsVersion();
+            case "place azure-event-hubs-java/default" ->
+                placeWithEventHubs(decode(question[2]), Integer.parseInt(question[3]));
             case "place java/default" -> placeWithKafka(decode(question[2]), Integer.parseInt(question[3]));
             case "place spring-cloud-stream/default" ->
                 placeWithSpring(decode(question[2]), Integer.parseInt(question[3]));
@@ -89,14 +97,48 @@ public final class Oracle {
         }
     }
 
-    /** Spring hashes the key as an object. It refuses null, and hashes a byte[] by its identity. */
-    private static Object placeWithSpring(byte[] key, int count) {
-        String text;
+    private static boolean isText(byte[] key) {
         try {
-            text = key == null ? null : UTF_8.newDecoder().decode(ByteBuffer.wrap(key)).toString();
+            UTF_8.newDecoder().decode(ByteBuffer.wrap(key));
+            return true;
         } catch (CharacterCodingException notText) {
+            return false;
+        }
+    }
+
+    private static Object eventHubsVersion() throws Exception {
+        var properties = new Properties();
+        properties.load(Oracle.class.getResourceAsStream("/azure-messaging-eventhubs.properties"));
+        return properties.get("version");
+    }
+
+    /** The buffered producer's resolver is private to its package. It deals events that have no key. */
+    private static Object placeWithEventHubs(byte[] key, int count) throws Exception {
+        if (count > LONGEST_ARRAY || key != null && !isText(key)) {
             return "?";
         }
+        Class<?> type = Class.forName("com.azure.messaging.eventhubs.PartitionResolver");
+        if (eventHubsResolver == null) {
+            var constructor = type.getDeclaredConstructor();
+            constructor.setAccessible(true);
+            eventHubsResolver = constructor.newInstance();
+        }
+        Object ids = IntStream.range(0, count).mapToObj(Integer::toString).toArray(String[]::new);
+        Method assign = key == null
+                ? type.getDeclaredMethod("assignRoundRobin", String[].class)
+                : type.getDeclaredMethod("assignForPartitionKey", String.class, String[].class);
+        assign.setAccessible(true);
+        return key == null
+                ? assign.invoke(eventHubsResolver, ids)
+                : assign.invoke(eventHubsResolver, new String(key, UTF_8), ids);
+    }
+
+    /** Spring hashes the key as an object. It refuses null, and hashes a byte[] by its identity. */
+    private static Object placeWithSpring(byte[] key, int count) {
+        if (key != null && !isText(key)) {
+            return "?";
+        }
+        String text = key == null ? null : new String(key, UTF_8);
         var properties = new ProducerProperties();
         properties.setPartitionCount(count);
         properties.setPartitionKeyExpression(new SpelExpressionParser().parseExpression("headers['key']"));

@@ -14,6 +14,9 @@
           <outputDirectory>${jars}</outputDirectory>
           <artifactItems>
             <item><groupId>org.apache.kafka</groupId><artifactId>kafka-clients</artifactId><version>4.3.0</version></item>
+            <item><groupId>com.azure</groupId><artifactId>azure-messaging-eventhubs</artifactId><version>5.21.5</version></item>
+            <item><groupId>com.azure</groupId><artifactId>azure-core</artifactId><version>1.58.1</version></item>
+            <item><groupId>org.reactivestreams</groupId><artifactId>reactive-streams</artifactId><version>1.0.4</version></item>
             <item><groupId>org.springframework.cloud</groupId><artifactId>spring-cloud-stream</artifactId><version>5.0.0</version></item>
             <item><groupId>org.springframework</groupId><artifactId>spring-beans</artifactId><version>7.0.1</version></item>
             <item><groupId>org.springframework</groupId><artifactId>spring-context</artifactId><version>7.0.1</version></item>

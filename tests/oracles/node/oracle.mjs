@@ -1,10 +1,18 @@
-// The oracle for kafkajs and @platformatic/kafka.
+// The oracle for kafkajs, @platformatic/kafka, sinek and Azure Event Hubs.
+import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { Producer, compatibilityPartitioner } from "@platformatic/kafka";
 import kafkajs from "kafkajs";
+import JSProducer from "sinek/lib/kafkajs/JSProducer.js";
+import { PartitionAssigner } from "./node_modules/@azure/event-hubs/dist/esm/impl/partitionAssigner.js";
 
-const packages = { kafkajs: "kafkajs", "platformatic-kafka": "@platformatic/kafka" };
+const packages = {
+  kafkajs: "kafkajs",
+  "platformatic-kafka": "@platformatic/kafka",
+  "azure-event-hubs-js": "@azure/event-hubs",
+  sinek: "sinek",
+};
 
 function withKafkajs(createPartitioner) {
   const partitioner = createPartitioner();
@@ -24,6 +32,22 @@ function withPlatformatic(options) {
   };
 }
 
+const assigner = new PartitionAssigner();
+function withEventHubs(partitionKey, length) {
+  // Stands in for an array of ids, each of which is its own index.
+  assigner.setPartitionIds(new Proxy({}, { get: (_, name) => (name === "length" ? length : name) }));
+  return assigner.assignPartition({ partitionKey });
+}
+
+const sinek = new JSProducer({ noptions: { "metadata.broker.list": "unused.invalid:1", "client.id": "oracle" } });
+sinek.producer = { send: async () => ({}) };
+async function withSinek(key, count) {
+  sinek.defaultPartitionCount = count;
+  return (await sinek.send("topic", null, null, key)).partition;
+}
+
+const textKeysOnly = (run) => (key, count) => (key && !isUtf8(key) ? "?" : run(key?.toString(), count));
+
 // These runs let a BigInt grow with every block of the key, so 1 MiB takes minutes.
 const shortKeysOnly = (run) => (key, count) => (key?.length > 4096 ? "?" : run(key, count));
 
@@ -32,6 +56,11 @@ const runs = {
   "kafkajs/legacy": withKafkajs(kafkajs.Partitioners.LegacyPartitioner),
   "platformatic-kafka/default": shortKeysOnly(withPlatformatic({})),
   "platformatic-kafka/compatibility": shortKeysOnly(withPlatformatic({ partitioner: compatibilityPartitioner })),
+  "azure-event-hubs-js/default": textKeysOnly(withEventHubs),
+  "sinek/default": textKeysOnly(withSinek),
+  "sinek/partitioner": textKeysOnly((key, count) =>
+    key === undefined ? withSinek(key, count) : sinek._getPartitionForKey(key, count),
+  ),
 };
 
 const decode = (key) => (key === "null" ? null : Buffer.from(key, "hex"));
@@ -46,5 +75,5 @@ const verbs = {
 
 for await (const line of createInterface({ input: process.stdin })) {
   const [verb, ...fields] = line.split("\t");
-  process.stdout.write(`${verbs[verb](...fields)}\n`);
+  process.stdout.write(`${await verbs[verb](...fields)}\n`);
 }

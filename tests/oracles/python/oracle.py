@@ -1,18 +1,21 @@
-"""The oracle for librdkafka, kafka-python, aiokafka and Schema Registry framing."""
+"""The oracle for librdkafka, kafka-python, aiokafka, Azure Event Hubs and Schema Registry framing."""
 
 import ctypes
 import sys
+from functools import cache
 from importlib import metadata
 from types import SimpleNamespace
 
 import aiokafka.partitioner
 import confluent_kafka
 import kafka.partitioner
+from azure.eventhub._buffered_producer import BufferedProducerDispatcher
 from confluent_kafka.schema_registry import prefix_schema_id_serializer
 from confluent_kafka.schema_registry.serde import SchemaId
 
 # kafka-python builds a list of every partition.
 LONGEST_LIST = 100_000
+PACKAGES = {"confluent-kafka-python": "confluent-kafka", "azure-event-hubs-python": "azure-eventhub"}
 
 
 class Librdkafka:
@@ -55,6 +58,22 @@ def place_with_kafka_python(key, count):
     return kafka.partitioner.DefaultPartitioner().partition("topic", key, key, None, None, cluster)
 
 
+@cache
+def event_hubs_dispatcher(count):
+    # It connects for its first event, which never comes.
+    return BufferedProducerDispatcher(
+        range(count), None, None, None, "hub", 0, amqp_transport=None, executor=1
+    )
+
+
+def place_with_event_hubs(key, count):
+    try:
+        text = None if key is None else key.decode()
+    except UnicodeDecodeError:
+        return "?"
+    return event_hubs_dispatcher(count)._get_partition_id(None, text)
+
+
 def decode(key):
     return None if key == "null" else bytes.fromhex(key)
 
@@ -64,12 +83,14 @@ def answer(question):
         case ["version", "librdkafka"]:
             return confluent_kafka.libversion()[0]
         case ["version", client]:
-            return metadata.version("confluent-kafka" if client == "confluent-kafka-python" else client)
+            return metadata.version(PACKAGES.get(client, client))
         case ["place", "kafka-python/default", key, count]:
             return place_with_kafka_python(decode(key), int(count))
         case ["place", "aiokafka/default", key, count]:
             partitions = range(int(count))
             return aiokafka.partitioner.DefaultPartitioner()(decode(key), partitions, partitions)
+        case ["place", "azure-event-hubs-python/default", key, count]:
+            return place_with_event_hubs(decode(key), int(count))
         case ["place", run, key, count]:
             return LIBRDKAFKA.place(run.removeprefix("librdkafka/"), decode(key), int(count))
         case ["hash", "kafka-python/murmur2", key]:

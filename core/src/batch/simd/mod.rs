@@ -117,6 +117,7 @@ fn place<V: Lanes>(hashes: V, lengths: V, placement: Placement, reciprocal: u32)
         Reduction::Unsigned => hashes,
         Reduction::Abs => hashes.abs(),
         Reduction::AbsOrZero => hashes.abs().and(low_bits),
+        Reduction::Floor => unreachable!("no vectorised hash has it"),
     };
     let count = hashes.splat(placement.partitions.divisor().get());
     let rests = dividends.sub(dividends.mul_high(reciprocal).mul(count));
