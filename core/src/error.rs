@@ -26,6 +26,9 @@ pub enum Error {
     /// A value cannot be encoded as the requested kind of key.
     #[error("{0}")]
     InvalidKey(String),
+    /// An option is not valid, or a client's setting conflicts with the scheme.
+    #[error("{0}")]
+    InvalidOption(String),
     /// A batch's offsets, views or lengths do not fit together.
     #[error("invalid batch: {0}")]
     InvalidBatch(String),
@@ -47,6 +50,7 @@ impl Error {
             Self::UnknownScheme { .. } => "unknown_scheme",
             Self::UnknownClient { .. } => "unknown_client",
             Self::InvalidKey(_) => "invalid_key",
+            Self::InvalidOption(_) => "invalid_option",
             Self::InvalidBatch(_) => "invalid_batch",
             Self::InvalidPartition { .. } => "invalid_partition",
         }

@@ -29,13 +29,16 @@ pub mod hash;
 pub mod key;
 pub mod order;
 mod partitioner;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod produce;
 mod reduction;
 mod rule;
 mod scheme;
 #[doc(hidden)]
 pub mod words;
 
-pub use batch::{Backend, KeyBuffer, Keys};
+pub use batch::{Backend, Integers, KeyBuffer, Keys};
 pub use clients::{Client, ClientKind, Evidence, JavaFix};
 pub use count::PartitionCount;
 pub use error::Error;

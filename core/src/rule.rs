@@ -77,12 +77,19 @@ impl Rule {
     /// The partition of a key, or `None` where the key does not decide it.
     #[inline]
     pub fn partition(self, key: Option<&[u8]>, partitions: PartitionCount) -> Option<i32> {
+        self.hashed(key)
+            .map(|(scheme, key)| scheme.partition(key, partitions))
+    }
+
+    /// The scheme that places a key, and the bytes that it hashes.
+    #[inline]
+    pub(crate) fn hashed(self, key: Option<&[u8]>) -> Option<(Scheme, &[u8])> {
         let key = match key {
             None if self.hashes_null() => &[],
             Some(key) if !key.is_empty() || self.hashes_empty() => key,
             _ => return None,
         };
-        Some(self.scheme?.partition(key, partitions))
+        Some((self.scheme?, key))
     }
 
     /// A number, never negative, that stands for this rule in every release.

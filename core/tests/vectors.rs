@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use kpart::key::KeyFormat;
 use kpart::{Client, Error, Evidence, KeyBuffer, PartitionCount, Rule, Scheme, UNKEYED, hash, key};
 
 type Row = BTreeMap<String, String>;
@@ -125,6 +126,15 @@ fn encoders_match_javas_serializers() {
     for row in rows("encoders.tsv") {
         let encoded = encode(&row["encoder"], &row["input"]);
         assert_eq!(encoded, bytes(&row["bytes"]), "{row:?}");
+
+        let (format, value) = match (row["encoder"].as_str(), row["input"].split_once(':')) {
+            ("schema-registry", Some((id, hex))) => {
+                (KeyFormat::new(Some("hex"), id.parse().ok()), hex)
+            }
+            (name, _) => (KeyFormat::new(Some(name), None), row["input"].as_str()),
+        };
+        let by_name = format.unwrap().encode(value.as_bytes()).unwrap();
+        assert_eq!(Some(by_name.into_owned()), encoded, "{row:?}");
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Census {
     heaviest: Vec<HeavyKey>,
     records: u64,
     null_records: u64,
+    /// Keys that were known to occur once, and so needed no fingerprint.
+    lone_keys: u64,
 }
 
 impl Census {
@@ -38,6 +40,12 @@ impl Census {
             self.promote(key, records);
         }
         records == 1
+    }
+
+    /// Counts records whose keys are not empty and occur nowhere else, in no memory.
+    pub fn add_lone_keys(&mut self, keys: u64) {
+        self.records += keys;
+        self.lone_keys += keys;
     }
 
     fn promote(&mut self, key: &[u8], records: u64) {
@@ -68,7 +76,7 @@ impl Census {
     }
 
     pub fn distinct_keys(&self) -> u64 {
-        self.records_by_fingerprint.len() as u64
+        self.records_by_fingerprint.len() as u64 + self.lone_keys
     }
 
     /// The most repeated keys, heaviest first.
@@ -79,6 +87,7 @@ impl Census {
     /// The sum over keys of their record count squared, which is what makes a load vary.
     pub fn sum_of_squares(&self) -> f64 {
         let counts = self.records_by_fingerprint.values();
-        counts.map(|&count| u128::from(count).pow(2)).sum::<u128>() as f64
+        let squares = counts.map(|&count| u128::from(count).pow(2));
+        (squares.sum::<u128>() + u128::from(self.lone_keys)) as f64
     }
 }

@@ -31,7 +31,8 @@ pub struct Moves {
     from: Placement,
     to: Placement,
     census: Census,
-    moved: HashMap<(i32, i32), Flow>,
+    /// Keys and records by route. There may be as many routes as keys, so an entry holds no more.
+    moved: HashMap<(i32, i32), (u64, u64)>,
 }
 
 impl Moves {
@@ -55,14 +56,9 @@ impl Moves {
             let is_new = self.census.add(key);
             // A key that neither side hashes stays nowhere, so it does not count as staying put.
             if key.is_some() && (from != to || from == UNKEYED) {
-                let flow = self.moved.entry((from, to)).or_insert(Flow {
-                    from: (from != UNKEYED).then_some(from),
-                    to: (to != UNKEYED).then_some(to),
-                    keys: 0,
-                    records: 0,
-                });
-                flow.keys += u64::from(is_new);
-                flow.records += 1;
+                let (keys, records) = self.moved.entry((from, to)).or_default();
+                *keys += u64::from(is_new);
+                *records += 1;
             }
         }
         Ok(())
@@ -73,9 +69,16 @@ impl Moves {
     }
 
     /// Every way in which keys fail to keep their partition, the largest first.
-    pub fn flows(&self) -> Vec<Flow> {
-        let mut flows: Vec<Flow> = self.moved.values().copied().collect();
-        flows.sort_by_key(|flow| (std::cmp::Reverse(flow.keys), flow.from, flow.to));
+    pub fn into_flows(self) -> Vec<Flow> {
+        drop(self.census);
+        let flow = |((from, to), (keys, records))| Flow {
+            from: (from != UNKEYED).then_some(from),
+            to: (to != UNKEYED).then_some(to),
+            keys,
+            records,
+        };
+        let mut flows = Vec::from_iter(self.moved.into_iter().map(flow));
+        flows.sort_unstable_by_key(|flow| (std::cmp::Reverse(flow.keys), flow.from, flow.to));
         flows
     }
 

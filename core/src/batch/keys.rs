@@ -25,6 +25,40 @@ pub(super) struct Validity<'a> {
     pub(super) first_bit: usize,
 }
 
+impl<'a> Validity<'a> {
+    pub(super) fn new(bitmap: &'a [u8], first_bit: usize, keys: usize) -> Result<Self, Error> {
+        if bitmap.len() < first_bit.saturating_add(keys).div_ceil(8) {
+            let bytes = bitmap.len();
+            return Err(Error::InvalidBatch(format!(
+                "a validity bitmap of {bytes} bytes is too short for {keys} keys"
+            )));
+        }
+        Ok(Self { bitmap, first_bit })
+    }
+
+    #[inline]
+    pub(super) fn is_null(self, index: usize) -> bool {
+        let bit = self.first_bit + index;
+        self.bitmap[bit / 8] & (1 << (bit % 8)) == 0
+    }
+
+    pub(super) fn fill_nulls<T: Copy>(self, slots: &mut [T], value: T) {
+        let Self { bitmap, first_bit } = self;
+        let bytes = &bitmap[first_bit / 8..(first_bit + slots.len()).div_ceil(8)];
+        for (byte_index, byte) in bytes.iter().enumerate() {
+            let mut nulls = !byte;
+            while nulls != 0 {
+                let bit = byte_index * 8 + nulls.trailing_zeros() as usize;
+                let index = bit.checked_sub(first_bit % 8);
+                if let Some(slot) = index.and_then(|index| slots.get_mut(index)) {
+                    *slot = value;
+                }
+                nulls &= nulls - 1;
+            }
+        }
+    }
+}
+
 impl<'a> Keys<'a> {
     /// Key `i` is `bytes[offsets[i]..offsets[i + 1]]`: Arrow's `binary` and `string`.
     pub fn from_offsets(bytes: &'a [u8], offsets: &'a [i32]) -> Result<Self, Error> {
@@ -46,14 +80,7 @@ impl<'a> Keys<'a> {
 
     /// Marks key `i` as null where bit `first_bit + i` of Arrow's validity bitmap is clear.
     pub fn with_validity(mut self, bitmap: &'a [u8], first_bit: usize) -> Result<Self, Error> {
-        if bitmap.len() < first_bit.saturating_add(self.len()).div_ceil(8) {
-            return Err(Error::InvalidBatch(format!(
-                "a validity bitmap of {} bytes is too short for {} keys",
-                bitmap.len(),
-                self.len()
-            )));
-        }
-        self.validity = Some(Validity { bitmap, first_bit });
+        self.validity = Some(Validity::new(bitmap, first_bit, self.len())?);
         Ok(self)
     }
 
@@ -88,28 +115,13 @@ impl<'a> Keys<'a> {
 
     #[inline]
     pub(super) fn is_null(&self, index: usize) -> bool {
-        self.validity.is_some_and(|Validity { bitmap, first_bit }| {
-            let bit = first_bit + index;
-            bitmap[bit / 8] & (1 << (bit % 8)) == 0
-        })
+        self.validity.is_some_and(|it| it.is_null(index))
     }
 
     /// Sets the slots of null keys to `value`.
     pub(super) fn fill_nulls<T: Copy>(&self, slots: &mut [T], value: T) {
-        let Some(Validity { bitmap, first_bit }) = self.validity else {
-            return;
-        };
-        let bytes = &bitmap[first_bit / 8..(first_bit + slots.len()).div_ceil(8)];
-        for (byte_index, byte) in bytes.iter().enumerate() {
-            let mut nulls = !byte;
-            while nulls != 0 {
-                let bit = byte_index * 8 + nulls.trailing_zeros() as usize;
-                let index = bit.checked_sub(first_bit % 8);
-                if let Some(slot) = index.and_then(|index| slots.get_mut(index)) {
-                    *slot = value;
-                }
-                nulls &= nulls - 1;
-            }
+        if let Some(validity) = self.validity {
+            validity.fill_nulls(slots, value);
         }
     }
 

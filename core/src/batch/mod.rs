@@ -7,10 +7,12 @@ mod keys;
 mod simd;
 #[cfg(test)]
 mod tests;
+mod values;
 
 pub use backend::Backend;
 pub use buffer::KeyBuffer;
 pub use keys::Keys;
+pub use values::Integers;
 
 use crate::hash::{Digest, HashFunction, fnv1a, murmur2};
 use crate::{Error, PartitionCount, Reduction, Rule, Scheme, UNKEYED};
@@ -34,13 +36,7 @@ impl Rule {
         partitions: PartitionCount,
         out: &mut [i32],
     ) -> Result<(), Error> {
-        if out.len() != keys.len() {
-            return Err(Error::InvalidBatch(format!(
-                "there are {} keys but room for {} partitions",
-                keys.len(),
-                out.len()
-            )));
-        }
+        check_room(keys.len(), out)?;
         let Some(scheme) = self.scheme() else {
             out.fill(UNKEYED);
             return Ok(());
@@ -95,6 +91,15 @@ impl Scheme {
         };
         keys.fill_nulls(&mut digests, of_empty);
         Ok(digests)
+    }
+}
+
+fn check_room(keys: usize, out: &[i32]) -> Result<(), Error> {
+    match out.len() {
+        room if room == keys => Ok(()),
+        room => Err(Error::InvalidBatch(format!(
+            "there are {keys} keys but room for {room} partitions"
+        ))),
     }
 }
 

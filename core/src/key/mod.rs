@@ -3,7 +3,11 @@
 //! The partition depends on the bytes, so producers agree only if they encode a key alike. Numbers
 //! come in as `i64` and are refused, never truncated, when they do not fit.
 
+mod format;
+
 use uuid::Uuid;
+
+pub use format::{KeyFormat, KeyType};
 
 use crate::Error;
 use crate::error::excerpt;
