@@ -1,11 +1,11 @@
 TESTS += test-install-cli test-dumps
 SOAKS += soak-audit
-BENCHES += bench-audit
+BENCHES += bench-audit bench-key-files
 LIVE_PROGRAMS += cli
 
 DEMO := audit demo/orders.jsonl.gz -n 12 --by-header service
 
-.PHONY: demo demo-dump cli cli-packages test-audit test-dumps soak-audit test-install-cli bench-audit
+.PHONY: demo demo-dump cli cli-packages test-audit test-dumps soak-audit test-install-cli bench-audit bench-key-files bench-cli
 # Without the feature `live`, this needs only Rust and a linker. The topic is mixed, so the audit exits with 1.
 demo:
 	cargo build --locked --package kpart-cli --no-default-features --target-dir target
@@ -42,7 +42,12 @@ test-install-cli: cli-packages venv
 	$(VENV)/bin/mypy --strict bench/audit
 	$(PYTEST) tests/install/test_cli.py
 
-bench-audit: | $(BENCH_ROWS)
+bench-cli: | $(BENCH_ROWS)
 	$(NEED) jq time
 	cargo build --locked --release --package kpart-cli --no-default-features --target-dir target
+
+bench-audit: bench-cli
 	python3 bench/audit/dumps.py target/release/kpart | tee $(BENCH_ROWS)/audit.tsv
+
+bench-key-files: bench-cli
+	python3 bench/audit/key_files.py target/release/kpart | tee $(BENCH_ROWS)/key-files.tsv

@@ -68,6 +68,7 @@ fn main() -> Result<()> {
         .set("bootstrap.servers", brokers)
         // rust-rdkafka 0.40 crashes on a custom partitioner unless some topic-level property is set.
         .set("acks", "all")
+        .set("enable.idempotence", "true")
         .set("topic.metadata.refresh.interval.ms", "500")
         .set("metadata.max.age.ms", "900000")
         .create_with_context(Sending {

@@ -2,9 +2,11 @@
 
 use bstr::ByteSlice;
 use kpart::audit::{self, Header, Key, Record, Value};
+use kpart::key::KeyType;
 use kpart::words::shown;
 
 use crate::entry::{Bytes, Content, Entry, Spelling};
+use crate::keys::encode_key;
 use crate::remarks::tally;
 use crate::scalar::Scalar;
 use crate::weighing::{Choice, Weighing};
@@ -99,7 +101,7 @@ impl<'a> Intake<'a> {
 
     fn release(&mut self) -> Result<(), Error> {
         let held = std::mem::take(&mut self.held);
-        let encode = |text| self.options.key_format.encode(text).ok();
+        let encode = |text| encode_key(self.options.key_format, text).ok();
         let readings = held
             .iter()
             .filter_map(|(entry, partition)| match &entry.key {
@@ -181,19 +183,19 @@ impl<'a> Intake<'a> {
         partition: i32,
     ) -> Result<(Option<Bytes<'k>>, Option<Flaw>), Problem> {
         let format = self.options.key_format;
-        self.has_text_keys |=
-            !matches!(entry.key, Spelling::Null | Spelling::Bytes(_)) && !format.is_lossless();
+        self.has_text_keys |= !matches!(entry.key, Spelling::Null | Spelling::Bytes(_))
+            && !matches!(format.key_type, Some(KeyType::Hex | KeyType::Base64));
         Ok(match &entry.key {
             Spelling::Null => (None, None),
             Spelling::Bytes(bytes) => (Some(bytes[..].into()), None),
             Spelling::Text(text) | Spelling::Doubtful(text, _) if has_replacement(text) => {
-                (format.encode(text).ok(), Some(Flaw::Replaced))
+                (encode_key(format, text).ok(), Some(Flaw::Replaced))
             }
-            Spelling::Text(text) => (Some(format.encode(text)?), None),
-            Spelling::Doubtful(text, flaw) => (format.encode(text).ok(), Some(*flaw)),
+            Spelling::Text(text) => (Some(encode_key(format, text)?), None),
+            Spelling::Doubtful(text, flaw) => (encode_key(format, text).ok(), Some(*flaw)),
             Spelling::Lost(flaw) => (None, Some(*flaw)),
             Spelling::Either([first, second], flaw) => {
-                let readings = [format.encode(first)?, format.encode(second)?];
+                let readings = [encode_key(format, first)?, encode_key(format, second)?];
                 let weighing = self
                     .weighing
                     .as_ref()

@@ -15,7 +15,7 @@ mod entry;
 mod error;
 mod formats;
 mod intake;
-mod key_format;
+mod keys;
 mod remarks;
 mod scalar;
 pub mod text;
@@ -26,10 +26,11 @@ use std::io::{self, Cursor, Read};
 
 use kpart::PartitionCount;
 use kpart::audit::Record;
+use kpart::key::KeyFormat;
 
 pub use error::{Error, Excerpt, Place, Problem};
 pub use formats::KcatFormat;
-pub use key_format::{KeyFormat, KeyType};
+pub use keys::{Mangling, encode_key};
 pub use remarks::{Flaw, Occurrences, Remark, Summary};
 
 use formats::{console, csv, json, kcat_format, parquet};
@@ -82,8 +83,15 @@ impl Dump {
             || console::holds_records(&self.sample)
     }
 
-    /// The whole file as text.
-    pub fn into_text(self) -> impl io::BufRead {
+    /// The whole file as text. An archive or a workbook is refused.
+    pub fn into_checked_text(self) -> Result<impl io::BufRead, Error> {
+        match text::binary_kind(&self.sample) {
+            Some(kind) => Err(Problem::Unreadable(kind).into()),
+            None => Ok(self.into_text()),
+        }
+    }
+
+    fn into_text(self) -> impl io::BufRead {
         Cursor::new(self.sample).chain(self.rest)
     }
 
@@ -97,10 +105,8 @@ impl Dump {
             json::read(self.into_text(), &mut intake)?;
         } else if let Some(layout) = console::Layout::of(&self.sample, options) {
             console::read(self.into_text(), &layout, &mut intake)?;
-        } else if let Some(kind) = text::binary_kind(&self.sample) {
-            return Err(Problem::Unreadable(kind).into());
         } else {
-            csv::read(self.into_text(), &mut intake)?;
+            csv::read(self.into_checked_text()?, &mut intake)?;
         }
         intake.finish()
     }

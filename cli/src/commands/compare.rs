@@ -5,9 +5,10 @@ use std::io::{self, Write};
 
 use anyhow::{Result, bail};
 use kpart::analysis::{Encoding, Observation, encodings_of};
+use kpart::key::KeyType;
 use kpart::words::{counted, shown};
 use kpart::{Client, ClientKind, PartitionCount, Scheme};
-use kpart_dumps::KeyType;
+use kpart_dumps::encode_key;
 use serde::Serialize;
 
 use crate::input::key_args::KeyArgs;
@@ -37,7 +38,7 @@ struct Group {
 
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let typed = args.key.as_encoded_bytes();
-    let key = args.format.get().encode(typed)?;
+    let key = encode_key(args.format.get(), typed)?;
     let groups = group_clients(&key, args.partitions);
     let observed = match args.observed {
         Some(partition) => Some((partition, observe(&args, &key, partition)?)),

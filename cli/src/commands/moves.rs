@@ -85,8 +85,13 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
         Ok(ControlFlow::Continue(()))
     })?;
 
-    let (census, flows) = (moves.census(), moves.flows());
-    if census.distinct_keys() == 0 {
+    let census = moves.census();
+    let (keys, records, null_records) = (
+        census.distinct_keys(),
+        census.records(),
+        census.null_records(),
+    );
+    if keys == 0 {
         bail!("the input has no keys");
     }
     let side = |side: &Placement| Side {
@@ -102,18 +107,20 @@ pub fn run(args: Args, out: &mut Output) -> Result<()> {
         partition: pileup.partition,
         records: pileup.records,
     };
+    let pileups = moves.pileups().into_iter().map(blank_keys).collect();
+    let flows = moves.into_flows();
     let moved_keys = flows.iter().map(|flow| flow.keys).sum();
     let summary = Summary {
         from: side(&args.from),
         to: side(&args.to),
-        keys: census.distinct_keys(),
+        keys,
         moved_keys,
-        moved_share: moved_keys as f64 / census.distinct_keys() as f64,
-        records: census.records(),
-        null_records: census.null_records(),
+        moved_share: moved_keys as f64 / keys as f64,
+        records,
+        null_records,
         moved_records: flows.iter().map(|flow| flow.records).sum(),
         flows,
-        pileups: moves.pileups().into_iter().map(blank_keys).collect(),
+        pileups,
     };
     match out.wants_json() {
         true => out.json(&summary)?,

@@ -16,7 +16,7 @@ use crate::output::Output;
 
 /// Every partition gets a counter. This is also the most partitions that librdkafka accepts.
 const MAX_PARTITIONS: i32 = 100_000;
-/// Generated keys are distinct, and the census needs memory for each.
+/// Every scheme on this many keys takes about a minute.
 const MAX_GENERATED: u64 = 100_000_000;
 
 #[derive(clap::Args)]
@@ -57,19 +57,24 @@ struct Trial {
 pub fn run(args: Args, out: &mut Output) -> Result<()> {
     let mut trials = plan(&args)?;
     let mut census = Census::default();
-    let mut add = |batch: &Batch| {
-        place(&batch.encoded, &mut census, &mut trials)?;
-        Ok(ControlFlow::Continue(()))
-    };
     match args.generate {
-        None => args.file.for_each_batch(true, add)?,
+        None => args.file.for_each_batch(true, |batch| {
+            let key_is_new = Vec::from_iter(batch.encoded.iter().map(|key| census.add(key)));
+            place(&batch.encoded, &key_is_new, &mut trials)?;
+            Ok(ControlFlow::Continue(()))
+        })?,
         Some(shape) => {
+            census.add_lone_keys(args.count);
             let mut batch = Batch::default();
             for index in 0..args.count {
                 let key = shape.key(index, args.prefix.as_deref());
                 batch.push(Some(key.as_bytes()), args.file.format.get())?;
                 if batch.is_full() || index + 1 == args.count {
-                    let _ = add(&batch)?;
+                    place(
+                        &batch.encoded,
+                        &vec![true; batch.encoded.len()],
+                        &mut trials,
+                    )?;
                     batch.clear();
                 }
             }
@@ -113,15 +118,14 @@ fn plan(args: &Args) -> Result<Vec<Trial>> {
     Ok(args.partitions.iter().flat_map(at_count).collect())
 }
 
-fn place(keys: &KeyBuffer, census: &mut Census, trials: &mut [Trial]) -> Result<()> {
-    let key_is_new: Vec<bool> = keys.iter().map(|key| census.add(key)).collect();
+fn place(keys: &KeyBuffer, key_is_new: &[bool], trials: &mut [Trial]) -> Result<()> {
     let mut placed = vec![0; keys.len()];
     for trial in trials {
         let started = Instant::now();
         let rule = trial.named.rule;
         rule.partition_many(&keys.keys(), trial.partitions, &mut placed)?;
         trial.time += started.elapsed();
-        trial.load.add(&placed, &key_is_new);
+        trial.load.add(&placed, key_is_new);
     }
     Ok(())
 }

@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use anyhow::Result;
 use kpart::PartitionCount;
 use kpart::audit::{Explanation, Trace, TraceReport, TracedRecord};
+use kpart::key::{KeyFormat, KeyType};
 use kpart::words::{counted, exact_time, number, partitions, shown, some_of};
-use kpart_dumps::{KeyFormat, KeyType};
+use kpart_dumps::encode_key;
 use serde::Serialize;
 
 use crate::Status;
@@ -50,7 +51,7 @@ struct TraceJson<'a> {
 }
 
 pub fn run(args: Args, out: &mut Output) -> Result<Status> {
-    let key = args.key_format.get().encode(args.key.as_encoded_bytes())?;
+    let key = encode_key(args.key_format.get(), args.key.as_encoded_bytes())?;
     let dump_keys = KeyFormat {
         key_type: args.dump_key_type,
         schema_id: None,

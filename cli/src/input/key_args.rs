@@ -1,33 +1,7 @@
 //! The arguments that say how a key is spelt.
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use kpart_dumps::{KeyFormat, KeyType};
-
-/// Each with its name, its other names, and its help.
-const KEY_TYPES: [(KeyType, &str, &[&str], &str); 7] = [
-    (KeyType::Text, "text", &["string"], "The bytes as they are"),
-    (KeyType::Hex, "hex", &[], "Any bytes, two digits each"),
-    (KeyType::Base64, "base64", &[], "Any bytes"),
-    (
-        KeyType::Int16,
-        "int16",
-        &["short"],
-        "As Java's ShortSerializer",
-    ),
-    (
-        KeyType::Int32,
-        "int32",
-        &["int"],
-        "As Java's IntegerSerializer",
-    ),
-    (
-        KeyType::Int64,
-        "int64",
-        &["long"],
-        "As Java's LongSerializer",
-    ),
-    (KeyType::Uuid, "uuid", &[], "As Java's UUIDSerializer"),
-];
+use kpart::key::{KeyFormat, KeyType};
 
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub struct KeyArgs {
@@ -49,10 +23,18 @@ impl KeyArgs {
 }
 
 pub fn key_type_parser() -> impl TypedValueParser<Value = KeyType> {
-    let values = KEY_TYPES
-        .map(|(_, name, aliases, help)| PossibleValue::new(name).aliases(aliases).help(help));
-    PossibleValuesParser::new(values.clone()).map(move |typed| {
-        let at = values.iter().position(|value| value.matches(&typed, true));
-        KEY_TYPES[at.expect("the parser has matched it")].0
-    })
+    let value = |key_type: KeyType| {
+        let help = match key_type {
+            KeyType::Text => "The text as it is",
+            KeyType::Hex => "Any bytes, two digits each",
+            KeyType::Base64 => "Any bytes",
+            KeyType::Int16 => "As Java's ShortSerializer",
+            KeyType::Int32 => "As Java's IntegerSerializer",
+            KeyType::Int64 => "As Java's LongSerializer",
+            KeyType::Uuid => "As Java's UUIDSerializer",
+        };
+        let names = key_type.names();
+        PossibleValue::new(names[0]).aliases(&names[1..]).help(help)
+    };
+    PossibleValuesParser::new(KeyType::ALL.map(value)).try_map(|name| name.parse::<KeyType>())
 }

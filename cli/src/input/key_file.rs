@@ -1,5 +1,6 @@
 //! A file of keys, streamed in batches: one a line, a CSV column, or the keys of a topic's dump.
 
+use std::ffi::OsStr;
 use std::io::BufRead;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -7,16 +8,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use kpart::KeyBuffer;
 use kpart::audit::Key;
+use kpart::key::KeyFormat;
 use kpart::words::counted;
-use kpart_dumps::text::{Lines, Table};
-use kpart_dumps::{Dump, KeyFormat};
+use kpart_dumps::text::{DRAWN_TABLE, Line, Lines, Table, is_rule};
+use kpart_dumps::{Dump, encode_key};
 
+use super::doubts::{self, Origin};
 use super::key_args::KeyArgs;
 use super::source;
 use crate::output::tell;
 
 const BATCH_KEYS: usize = 1 << 14;
 const BATCH_BYTES: usize = 1 << 20;
+/// A table that was drawn for the screen has a rule within this many lines.
+const RULE_LINES: u64 = 3;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -27,6 +32,9 @@ pub struct KeyFile {
     /// Read the file as CSV or TSV, with the keys in this column
     #[arg(long, value_name = "NAME")]
     pub column: Option<String>,
+    /// Take the file's keys as raw bytes, even if they are not UTF-8 text
+    #[arg(long)]
+    pub raw_bytes: bool,
     #[command(flatten)]
     pub format: KeyArgs,
 }
@@ -40,7 +48,7 @@ pub struct Batch {
 
 impl Batch {
     pub fn push(&mut self, typed: Option<&[u8]>, format: KeyFormat) -> Result<()> {
-        let encoded = typed.map(|typed| format.encode(typed)).transpose()?;
+        let encoded = typed.map(|typed| encode_key(format, typed)).transpose()?;
         self.encoded.push(encoded.as_deref());
         self.typed.push(typed);
         Ok(())
@@ -61,6 +69,13 @@ enum Reader<R> {
     Column(Box<Table<R>>, usize),
 }
 
+/// Keys that were taken as they are, but deserve a note.
+#[derive(Default)]
+struct Oddities {
+    padded: u64,
+    doubtful: u64,
+}
+
 impl KeyFile {
     /// Hands the keys to `visit` in order, until it breaks. Those before a bad line are handed over.
     pub fn for_each_batch(
@@ -74,14 +89,18 @@ impl KeyFile {
         if self.column.is_none() && file.holds_records() {
             return self.read_dump(file, visit).with_context(name);
         }
-        let mut reader = self.reader(path, file.into_text()).with_context(name)?;
-        let mut batch = Batch::default();
-        let mut padded_keys = 0;
+        let text = file.into_checked_text().with_context(name)?;
+        let is_table =
+            |it: &OsStr| it.eq_ignore_ascii_case("csv") || it.eq_ignore_ascii_case("tsv");
+        let origin = match self.column.is_some() || path.extension().is_some_and(is_table) {
+            true => Origin::Column,
+            false => Origin::Line,
+        };
+        let mut reader = self.reader(origin, text).with_context(name)?;
+        let (mut batch, mut oddities) = (Batch::default(), Oddities::default());
         loop {
             batch.clear();
-            let filled = reader.fill(&mut batch, self.format.get());
-            let typed = batch.typed.iter().flatten();
-            padded_keys += typed.filter(|key| has_outer_space(key)).count() as u64;
+            let filled = self.fill(&mut reader, origin, &mut batch, &mut oddities);
             if !batch.typed.is_empty() && visit(&batch)?.is_break() {
                 return Ok(());
             }
@@ -103,8 +122,14 @@ impl KeyFile {
             };
             tell(format_args!("note: line {line} repeats the header{more}"));
         }
-        if padded_keys > 0 {
-            let keys = counted(padded_keys, "key");
+        if oddities.doubtful > 0 {
+            let keys = counted(oddities.doubtful, "key");
+            tell(format_args!(
+                "note: an export's spelling, such as 42.0 or NULL, was taken as the key: found on {keys}"
+            ));
+        }
+        if oddities.padded > 0 {
+            let keys = counted(oddities.padded, "key");
             tell(format_args!(
                 "note: a space at the start or end is part of the key: found on {keys}"
             ));
@@ -149,13 +174,9 @@ impl KeyFile {
         Ok(())
     }
 
-    fn reader<R: BufRead>(&self, path: &Path, source: R) -> Result<Reader<R>> {
+    fn reader<R: BufRead>(&self, origin: Origin, source: R) -> Result<Reader<R>> {
         let Some(name) = self.column.as_deref() else {
-            let is = |wanted| {
-                path.extension()
-                    .is_some_and(|e| e.eq_ignore_ascii_case(wanted))
-            };
-            if is("csv") || is("tsv") {
+            if origin == Origin::Column {
                 tell("note: each whole line is taken as a key; for one column, add --column NAME");
             }
             return Ok(Reader::Lines(Lines::new(source)));
@@ -164,36 +185,53 @@ impl KeyFile {
         let column = table.column(&[name])?.context("the column is missing")?;
         Ok(Reader::Column(Box::new(table), column))
     }
-}
 
-impl<R: BufRead> Reader<R> {
-    fn fill(&mut self, batch: &mut Batch, format: KeyFormat) -> Result<()> {
+    fn fill(
+        &self,
+        reader: &mut Reader<impl BufRead>,
+        origin: Origin,
+        batch: &mut Batch,
+        oddities: &mut Oddities,
+    ) -> Result<()> {
         while !batch.is_full() {
-            let (line, key) = match self {
-                Self::Lines(lines) => match lines.next_line()? {
-                    None => break,
-                    Some(line) if line.text.is_empty() => continue,
-                    Some(line)
-                        if line.number == 1 && !line.terminated && line.text.contains(&b'\r') =>
-                    {
-                        bail!(
-                            "line 1 holds carriage returns and the file has no line feed; save it with LF or CRLF line endings"
-                        )
-                    }
-                    Some(line) => (line.number, Some(line.text)),
-                },
-                Self::Column(table, column) => match table.next_row(*column)? {
+            let (line, key) = match reader {
+                Reader::Column(table, column) => match table.next_row(*column)? {
                     None => break,
                     Some(row) => (row.line, row.get(*column)),
                 },
+                Reader::Lines(lines) => match lines.next_line()? {
+                    None => break,
+                    Some(line) => match self.key_of(&line)? {
+                        [] => continue,
+                        key => (line.number, Some(key)),
+                    },
+                },
             };
-            let pushed = batch.push(key, format);
-            pushed.with_context(|| format!("line {line}"))?;
+            let mut take = || {
+                if let Some(key) = key.filter(|_| !self.raw_bytes) {
+                    doubts::check_text(key, self.column.is_some())?;
+                    let is_doubtful = doubts::check_spelling(key, self.format.key_type, origin)?;
+                    oddities.doubtful += u64::from(is_doubtful);
+                    oddities.padded += u64::from(key.starts_with(b" ") || key.ends_with(b" "));
+                }
+                batch.push(key, self.format.get())
+            };
+            take().with_context(|| format!("line {line}"))?;
         }
         Ok(())
     }
-}
 
-fn has_outer_space(key: &[u8]) -> bool {
-    key.starts_with(b" ") || key.ends_with(b" ")
+    fn key_of<'a>(&self, line: &Line<'a>) -> Result<&'a [u8]> {
+        if self.raw_bytes {
+            return Ok(line.text);
+        }
+        if line.number <= RULE_LINES && is_rule(line.text) {
+            bail!(
+                "it is {DRAWN_TABLE}. If line {} is a key, add --raw-bytes",
+                line.number
+            );
+        }
+        // Python on Windows ends a line with CR CR LF.
+        Ok(line.text.strip_suffix(b"\r").unwrap_or(line.text))
+    }
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use kpart::PartitionCount;
 use kpart::audit::Routing;
-use kpart_dumps::{KcatFormat, KeyFormat};
+use kpart::key::KeyFormat;
+use kpart_dumps::KcatFormat;
 
 use super::{MIB, Source, time};
 

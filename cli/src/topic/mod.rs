@@ -12,7 +12,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use kpart::PartitionCount;
 use kpart::audit::{self, Audit, Options, Record, Report, Start, Trace};
-use kpart_dumps::{KeyFormat, Summary};
+use kpart::key::KeyFormat;
+use kpart_dumps::Summary;
 
 pub use args::{LIVE, LIVE_ONLY, ReadArgs, TopicArgs};
 pub use bookmark::Bookmark;

@@ -48,7 +48,7 @@ fn key_types_give_javas_bytes() {
 
 #[test]
 fn json_holds_binary_keys_exactly() {
-    let document = kpart("partition -n 1 --json", b"42\n\xff\n").json();
+    let document = kpart("partition -n 1 --json --raw-bytes", b"42\n\xff\n").json();
     let results = json!([
         {"key": "42", "key_hex": "3432", "partition": 0},
         {"key": null, "key_hex": "ff", "partition": 0},

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 
 use crate::entry::{Content, Entry, Spelling, joined_headers};
 use crate::intake::Intake;
+use crate::keys::encode_key;
 use crate::scalar::Scalar;
 use crate::text::Lines;
 use crate::weighing::Support;
@@ -81,7 +82,7 @@ impl Layout {
                 return None;
             };
             Some((
-                options.key_format.encode(key).ok()?,
+                encode_key(options.key_format, key).ok()?,
                 entry.partition?.number()?.try_into().ok()?,
             ))
         });

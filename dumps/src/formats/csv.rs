@@ -8,12 +8,11 @@ use kpart::words::shown;
 use super::columns::{KEY, KEY_HEX, OFFSET, PARTITION, TIME, TOPIC, VALUE};
 use crate::entry::{Content, Entry, Spelling};
 use crate::intake::Intake;
-use crate::key_format::{decode_hex, without_zero_fraction};
+use crate::keys::{Mangling, decode_hex, without_zero_fraction};
 use crate::scalar::Scalar;
 use crate::text::{Row, Table};
 use crate::{Error, Flaw, Place, Problem, Remark};
 
-const WORDS_FOR_NULL: [&[u8]; 6] = [b"NULL", b"null", b"\\N", b"<null>", b"(null)", b"None"];
 /// Of the other columns, this many are passed on as headers.
 const MAX_OTHER_COLUMNS: usize = 32;
 
@@ -112,7 +111,8 @@ fn exact_key(
     let digits = key_hex.and_then(|column| row.get(column));
     let digits = digits
         .map(<[u8]>::trim_ascii)
-        .filter(|digits| !WORDS_FOR_NULL.contains(digits) && (!digits.is_empty() || key.is_none()));
+        .filter(|digits| Mangling::of(digits) != Some(Mangling::WordForNull))
+        .filter(|digits| !digits.is_empty() || key.is_none());
     digits
         .map(decode_hex)
         .transpose()
@@ -120,9 +120,10 @@ fn exact_key(
 }
 
 fn spelling(key: &[u8], type_is_open: bool) -> Spelling<'_> {
-    if is_scientific(key) {
+    let mangling = Mangling::of(key);
+    if mangling == Some(Mangling::Rounded) {
         Spelling::Lost(Flaw::Rounded)
-    } else if WORDS_FOR_NULL.contains(&key) {
+    } else if mangling == Some(Mangling::WordForNull) {
         Spelling::Doubtful(key.into(), Flaw::MaybeNull)
     } else if !key.is_utf8() {
         Spelling::Doubtful(key.into(), Flaw::NotUtf8)
@@ -133,14 +134,4 @@ fn spelling(key: &[u8], type_is_open: bool) -> Spelling<'_> {
     } else {
         Spelling::Text(key.into())
     }
-}
-
-/// As `1.23457E+15`, a spreadsheet's idea of a long id, or a data frame's `1.2345e+16`.
-fn is_scientific(key: &[u8]) -> bool {
-    let digits = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
-    let [b'1'..=b'9', b'.' | b',', rest @ ..] = key else {
-        return false;
-    };
-    let parts = rest.split_once_str("E+").or(rest.split_once_str("e+"));
-    parts.is_some_and(|(fraction, power)| digits(fraction) && digits(power))
 }

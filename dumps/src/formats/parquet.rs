@@ -12,7 +12,7 @@ use parquet::schema::types::{Type, TypePtr};
 use super::columns::{KEY, KEY_HEX, OFFSET, PARTITION, TIME, TOPIC, VALUE};
 use crate::entry::{Bytes, Content, Entry, Headers, Spelling};
 use crate::intake::Intake;
-use crate::key_format::decode_hex;
+use crate::keys::decode_hex;
 use crate::scalar::Scalar;
 use crate::text::same_name;
 use crate::{Error, Excerpt, Flaw, Place, Problem};

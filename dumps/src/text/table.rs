@@ -5,12 +5,12 @@ use std::io::{BufRead, Chain, Cursor, Read};
 use bstr::ByteSlice;
 use kpart::words::shown;
 
+use super::BYTE_ORDER_MARK;
+use super::header::{self, same_name, same_titles};
 use super::rows::{Row, Rows};
 use crate::{Error, Excerpt, Problem};
 
-const DELIMITERS: [u8; 4] = *b",\t;|";
 const HEADER_SEARCH_BYTES: u64 = 1 << 20;
-const HEADER_SEARCH_LINES: usize = 100;
 
 pub struct Table<R> {
     rows: Rows<Chain<Cursor<Vec<u8>>, R>>,
@@ -20,13 +20,20 @@ pub struct Table<R> {
 }
 
 impl<R: BufRead> Table<R> {
-    /// Starts below the first line that names every `required` column, by any of its names.
+    /// Starts below the header, which names every `required` column, by any of its names.
     pub fn open(mut reader: R, required: &[&[&str]]) -> Result<Self, Error> {
         let mut start = Vec::new();
         let mut bounded = reader.by_ref().take(HEADER_SEARCH_BYTES);
         bounded.read_to_end(&mut start)?;
 
-        let Some((offset, line, delimiter)) = find_header(&start, required) else {
+        let Some(found) = header::find(&start, required)? else {
+            if ByteSlice::lines(&start[..])
+                .next()
+                .is_some_and(|it| it.contains(&0))
+            {
+                let kind = "not UTF-8 text: it has NUL bytes, as UTF-16 without a byte order mark has. Save it as UTF-8";
+                return Err(Problem::Unreadable(kind).into());
+            }
             let names: Vec<_> = required.iter().map(|n| shown(n[0].as_bytes())).collect();
             let Some(first) = ByteSlice::lines(&start[..]).find(|line| !line.is_empty()) else {
                 return Err(Problem::malformed("it is empty, without even a header row").into());
@@ -35,8 +42,8 @@ impl<R: BufRead> Table<R> {
             return Err(Problem::NoHeaderRow { wanted, first_line }.into());
         };
         let mut start = Cursor::new(start);
-        start.set_position(offset);
-        let mut rows = Rows::new(start.chain(reader), delimiter, line);
+        start.set_position(found.offset);
+        let mut rows = Rows::new(start.chain(reader), found.delimiter, found.row.line);
         let mut header = Row::default();
         rows.read(&mut header)?;
         rows.is_padded =
@@ -89,11 +96,11 @@ impl<R: BufRead> Table<R> {
             if expected > 1 && row.fields().all(|field| field.trim_ascii().is_empty()) {
                 continue;
             }
-            if expected > 1
-                && row
-                    .fields()
-                    .map(<[u8]>::trim_ascii)
-                    .eq(self.header.fields().map(<[u8]>::trim_ascii))
+            let trimmed = row.fields().map(<[u8]>::trim_ascii);
+            // Where files were joined, each may start with a byte order mark.
+            let is_marked = row.get(0).is_some_and(|it| it.starts_with(BYTE_ORDER_MARK));
+            if (expected > 1 && trimmed.eq(self.header.fields().map(<[u8]>::trim_ascii)))
+                || (is_marked && same_titles(row, &self.header))
             {
                 self.repeated_headers.get_or_insert((row.line, 0)).1 += 1;
                 continue;
@@ -115,34 +122,4 @@ impl<R: BufRead> Table<R> {
         }
         Ok(None)
     }
-}
-
-/// The header's offset, line number and separator.
-fn find_header(start: &[u8], required: &[&[&str]]) -> Option<(u64, u64, u8)> {
-    let mut offset = 0;
-    for (line, text) in (1..).zip(start.lines_with_terminator().take(HEADER_SEARCH_LINES)) {
-        let width_if_header = |delimiter: u8| {
-            let mut row = Row::default();
-            Rows::new(text, delimiter, line).read(&mut row).ok()?;
-            let has = |name: &&str| row.fields().any(|title| same_name(title, name));
-            let complete = required.iter().all(|names| names.iter().any(has));
-            complete.then_some((row.width(), delimiter))
-        };
-        // Of equals `max_by_key` takes the last, and that should be the comma.
-        let candidates = DELIMITERS.into_iter().rev().filter_map(width_if_header);
-        if let Some((_, delimiter)) = candidates.max_by_key(|(width, _)| *width) {
-            return Some((offset, line, delimiter));
-        }
-        offset += text.len() as u64;
-    }
-    None
-}
-
-/// `Order ID`, `order_id` and ` "order-id"` are one name.
-pub(crate) fn same_name(title: &[u8], name: &str) -> bool {
-    let folded = |text: &str| {
-        let kept = text.replace(|c: char| c.is_whitespace() || "_-\"".contains(c), "");
-        kept.to_lowercase()
-    };
-    folded(&title.to_str_lossy()) == folded(name)
 }

@@ -15,8 +15,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use kpart::audit::{Options, Start, Value};
+use kpart::key::{KeyFormat, KeyType};
 use kpart::words::{counted, number};
-use kpart_dumps::{KeyFormat, KeyType};
 
 use super::bookmark::Bookmark;
 use super::{MIB, Origin, Sink, Source};

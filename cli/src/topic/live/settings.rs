@@ -57,8 +57,8 @@ impl Settings {
             secrets: Vec::new(),
         };
         if let Some(path) = &args.settings_file {
-            let added =
-                source::open(path, false).and_then(|file| settings.add_file(file.into_text()));
+            let added = source::open(path, false)
+                .and_then(|file| settings.add_file(file.into_checked_text()?));
             added.with_context(|| source::name(path))?;
         }
         for (setting, number) in args.settings.iter().zip(1..) {
