@@ -20,6 +20,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// In place of a schema's id, for a key without Schema Registry's framing.
+#define KPART_NO_SCHEMA_ID -1
+
 // Success.
 #define KPART_OK 0
 
@@ -47,7 +50,7 @@
 // A fault in kpart, caught before it reached the caller.
 #define KPART_ERROR_PANIC -8
 
-// An ordered consumer's option, or a client's configuration, is refused.
+// An option, a key type or a client's configuration is refused.
 #define KPART_ERROR_OPTION -9
 
 // No Kafka client, but the user's side: notices, and the end of the run.
@@ -193,6 +196,9 @@ typedef struct kpart_partitioner kpart_partitioner;
 
 // Orders one stream that arrives from several sources, and tracks no offsets. Threads may share one.
 typedef struct kpart_resequencer kpart_resequencer;
+
+// Keeps a producer's partition counts. It serves kpart's Go package, and may change in any release.
+typedef struct kpart_router kpart_router;
 
 // The state machine of an ordered consumer. docs/scheduler.md says when to make each call. `now` is Unix
 // time in milliseconds, and an unknown offset or value is -1. Threads may share one.
@@ -456,6 +462,17 @@ int32_t kpart_partition_many_on(const char *backend,
                                 int32_t partitions,
                                 int32_t *out);
 
+// Places `count` numbers, each encoded as by kpart_key_encode. `key_type` is "int16", "int32", "int64" or
+// "text". `validity` is Arrow's bitmap, or NULL.
+int32_t kpart_partition_many_int64(int32_t scheme,
+                                   const char *key_type,
+                                   int64_t schema_id,
+                                   const int64_t *values,
+                                   const uint8_t *validity,
+                                   size_t count,
+                                   int32_t partitions,
+                                   int32_t *out);
+
 // Writes a key as Java's ShortSerializer does, and returns its length, 2. A value that does not fit is refused.
 int32_t kpart_key_int16(int64_t value,
                         uint8_t *out,
@@ -476,6 +493,16 @@ int32_t kpart_key_schema_registry(int64_t schema_id,
                                   size_t len,
                                   uint8_t *out,
                                   size_t capacity);
+
+// Writes the key that a producer makes of a value, as `kpart partition --key-type --schema-id` does, and
+// returns its length, which is at most `len + 13`. `key_type` is "text", "hex", "base64", "int16", "int32",
+// "int64" or "uuid", and NULL means "text". `schema_id` may be KPART_NO_SCHEMA_ID.
+int32_t kpart_key_encode(const char *key_type,
+                         int64_t schema_id,
+                         const void *value,
+                         size_t len,
+                         uint8_t *out,
+                         size_t capacity);
 
 // Stores the default options in `*out`.
 int32_t kpart_options_new(struct kpart_options **out);
@@ -621,6 +648,21 @@ int32_t kpart_resequencer_flush(struct kpart_resequencer *resequencer);
 
 // Statistics as JSON, which lasts until the next such call on `resequencer`. NULL after an error.
 const char *kpart_resequencer_stats(struct kpart_resequencer *resequencer);
+
+// KPART_OK, or KPART_ERROR_OPTION if librdkafka's setting `partitioner=mode` conflicts with the scheme.
+int32_t kpart_check_partitioner(int32_t scheme, const char *mode);
+
+// `options` is JSON.
+int32_t kpart_router_new(int32_t scheme, const char *options, struct kpart_router **out);
+
+// Makes a call that is given as JSON. `*out` becomes its result, which lasts until the next such call.
+int32_t kpart_router_call(const struct kpart_router *router, const char *call, int64_t now, const char **out);
+
+// Notes a keyed send to a topic. Returns 1 if the router then has a step to take, and otherwise 0.
+int32_t kpart_router_watch(const struct kpart_router *router, const uint8_t *topic, size_t len, int64_t now);
+
+// Frees a router. NULL is allowed.
+void kpart_router_free(struct kpart_router *router);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -123,6 +123,20 @@ private:
     int32_t count_;
 };
 
+// How a producer turns a value into a key, as `kpart partition --key-type --schema-id` says it.
+struct KeyFormat {
+    std::string type = "text";
+    int64_t schema_id = KPART_NO_SCHEMA_ID;
+
+    std::string encode(std::string_view value) const {
+        std::string key(value.size() + 13, '\0');
+        auto *out = reinterpret_cast<uint8_t *>(key.data());
+        key.resize(static_cast<size_t>(check(
+            kpart_key_encode(detail::c_name(type), schema_id, value.data(), value.size(), out, key.size()))));
+        return key;
+    }
+};
+
 // A scheme, or a client's scheme together with what that client does with null and empty keys.
 class Scheme {
 public:
@@ -171,6 +185,15 @@ public:
         std::vector<int32_t> placed(offsets.size() - 1);
         check(kpart_partition_many_large(id_, bytes.data(), bytes.size(), offsets.data(), validity.data(),
                                          placed.size(), partitions.get(), placed.data()));
+        return placed;
+    }
+
+    // The same for numbers, which `format` encodes.
+    std::vector<int32_t> partition_many(const std::vector<int64_t> &ids, PartitionCount partitions,
+                                        const KeyFormat &format) const {
+        std::vector<int32_t> placed(ids.size());
+        check(kpart_partition_many_int64(id_, detail::c_name(format.type), format.schema_id, ids.data(),
+                                         nullptr, ids.size(), partitions.get(), placed.data()));
         return placed;
     }
 

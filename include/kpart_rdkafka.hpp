@@ -10,7 +10,8 @@
 namespace kpart {
 
 // Sets the partitioner in a producer's global configuration, given the name of a scheme or client. It covers
-// produce() by topic name, and every Topic that is created without a configuration of its own.
+// produce() by topic name, and every Topic that is created without a configuration of its own, whatever is
+// set afterwards. It throws if `partitioner` is set and conflicts.
 inline void set_partitioner(RdKafka::Conf &conf, const std::string &scheme) {
     const Scheme checked(scheme);
     if (!conf.c_ptr_global()) {
@@ -18,7 +19,7 @@ inline void set_partitioner(RdKafka::Conf &conf, const std::string &scheme) {
     }
     if (const int32_t result = kpart_rdkafka_set_partitioner(conf.c_ptr_global(), scheme.c_str());
         result < 0) {
-        throw Error(result, kpart_error_message(result));
+        throw Error(result, result == KPART_ERROR_OPTION ? kpart_last_error() : kpart_error_message(result));
     }
 }
 

@@ -1,12 +1,12 @@
 TESTS += test-python test-install-python
-LIVE_PROGRAMS += python kafka-python-2
+LIVE_PROGRAMS += python python-old-clients
 BENCHES += bench-python
 
 PYTHON_BINDING := bindings/python
 # pyo3 rebuilds whenever its interpreter changes, so every cargo call here names the same one.
 PYO3_ENV := PYO3_PYTHON=$(VENV)/bin/python
 
-.PHONY: python kafka-python-2 test-python test-install-python bench-python
+.PHONY: python python-old-clients test-python test-install-python bench-python
 
 # Installs the release build into $(VENV).
 python: $(VENV)/.kpart-installed
@@ -18,10 +18,15 @@ $(VENV)/.kpart-installed: $(VENV)/.installed Cargo.lock $(PYTHON_BINDING)/pyproj
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-index --force-reinstall target/wheels/kpart-*.whl
 	touch $@
 
-# Version 3 is in $(VENV). Putting this folder on PYTHONPATH selects version 2.
-kafka-python-2: $(TOOLS)/kafka-python-2/kafka
-$(TOOLS)/kafka-python-2/kafka: | venv
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check --target $(@D) kafka-python==2.3.3
+# $(VENV) has the newest clients. On PYTHONPATH, these folders select the lowest that pyproject.toml allows,
+# and one that is refused.
+python-old-clients: $(TOOLS)/python-lowest/.installed
+$(TOOLS)/python-lowest/.installed: $(PYTHON_BINDING)/pyproject.toml | venv
+	rm -rf $(@D) $(TOOLS)/python-refused
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --target $(@D) \
+		$$(sed -En 's/^(aiokafka|confluent|kafka-python) = \["(.*)>=([0-9.]*).*/\2==\3/p' $<)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --target $(TOOLS)/python-refused confluent-kafka==2.12.2
+	touch $@
 
 test-python: python
 	$(PYO3_ENV) cargo clippy --locked -p kpart-python -- -D warnings

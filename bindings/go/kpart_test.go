@@ -129,3 +129,22 @@ func TestNegativeSchemaID(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestKeyFormatsGiveJavasPartitions(t *testing.T) {
+	for format, want := range map[kpart.KeyFormat]int32{{Type: "text"}: 4, {Type: "int16"}: 6, {Type: "int32"}: 0} {
+		key, err := format.Key([]byte("42"))
+		one, _ := kpart.Murmur2Partition(key, 12)
+		many, manyErr := kpart.Murmur2.PartitionInts([]int64{42}, 12, format)
+		if err != nil || manyErr != nil || one != want || many[0] != want {
+			t.Errorf("%v: got %d, %v and %v, %v; want %d", format, one, err, many, manyErr, want)
+		}
+	}
+	if key, err := (kpart.KeyFormat{Type: "int64", SchemaID: 2}).Key([]byte("1")); string(key) != "\x00\x00\x00\x00\x02\x00\x00\x00\x00\x00\x00\x00\x01" {
+		t.Errorf("framed: got %x, %v", key, err)
+	}
+	for _, format := range []kpart.KeyFormat{{}, {Type: "int16"}, {Type: "int15"}, {Type: "int64", SchemaID: -1}} {
+		if _, err := kpart.Murmur2.PartitionInts([]int64{1 << 20}, 12, format); err == nil {
+			t.Errorf("%v was accepted", format)
+		}
+	}
+}

@@ -96,6 +96,9 @@ func names(at func(C.size_t) *C.char) []string {
 	return all
 }
 
+// ID is the scheme's number in the C API.
+func (s Scheme) ID() int32 { return int32(s.id) }
+
 // String names the scheme that places keys, or is "none" for a client that ignores them.
 func (s Scheme) String() string {
 	if name := C.kpart_scheme_name(s.id); name != nil {

@@ -40,8 +40,12 @@ function fnv1a_partition(?string $key, int $n): ?int
  * The partition by any scheme or client, or null where the key does not decide it.
  *
  * @param string|Client $scheme A scheme's or a client's name, or a client.
+ * @param string|int|null $key An int needs a $keyType.
+ * @param ?string $keyType How the producer turns the value into bytes: "text", "hex", "base64", "int16",
+ *     "int32", "int64" or "uuid".
+ * @param ?int $schemaId Puts Schema Registry's framing, with this id, before those bytes.
  */
-function partition(?string $key, int $n, mixed $scheme = 'murmur2'): ?int
+function partition(mixed $key, int $n, mixed $scheme = 'murmur2', ?string $keyType = null, ?int $schemaId = null): ?int
 {
 }
 
@@ -49,12 +53,17 @@ function partition(?string $key, int $n, mixed $scheme = 'murmur2'): ?int
  * As partition(), for each element. The result has the same indexes in the same order.
  *
  * @template Index of array-key
- * @param array<Index, ?string> $keys
+ * @param array<Index, string|int|null> $keys
  * @param string|Client $scheme
  * @return array<Index, ?int>
  */
-function partition_many(array $keys, int $n, mixed $scheme = 'murmur2'): array
-{
+function partition_many(
+    array $keys,
+    int $n,
+    mixed $scheme = 'murmur2',
+    ?string $keyType = null,
+    ?int $schemaId = null,
+): array {
 }
 
 /** A scheme's unsigned 32-bit hash, before the reduction. sha1 has none, and is refused. */
@@ -154,4 +163,30 @@ final class KpartError extends \ValueError
 {
     /** The same in every language, such as "invalid_partition_count". */
     public string $errorCode;
+}
+
+namespace Kpart\Internal;
+
+/** @internal It serves the package kpart/rdkafka. Options, calls and results are JSON. */
+final class Router
+{
+    public function __construct(mixed $scheme, string $options)
+    {
+    }
+
+    public function route(string $topic, ?string $key, int $partition): ?int
+    {
+    }
+
+    public function admit(string $topic, ?string $key, int $partition): string
+    {
+    }
+
+    public function refused(string $topic, ?string $key, int $partition, int $code): bool
+    {
+    }
+
+    public function call(string $call): string
+    {
+    }
 }

@@ -4,12 +4,17 @@
 //! length while the call lasts, and an output overlaps nothing else.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::slice;
+use std::sync::{Mutex, MutexGuard};
 
+use kpart::key::KeyFormat;
 use kpart::{PartitionCount, Rule};
 
-use crate::status::{Failure, KPART_ERROR_UNKNOWN_SCHEME, KPART_OK, Outcome};
+use crate::status::{Failure, KPART_ERROR_PANIC, KPART_ERROR_UNKNOWN_SCHEME, KPART_OK, Outcome};
+
+/// In place of a schema's id, for a key without Schema Registry's framing.
+pub const KPART_NO_SCHEMA_ID: i64 = -1;
 
 #[inline]
 fn check_array<T>(pointer: *const T, len: usize, name: &'static str) -> Outcome<()> {
@@ -112,6 +117,35 @@ pub(crate) unsafe fn destroy<T>(object: *mut T) -> Outcome<i32> {
         drop(unsafe { Box::from_raw(object) });
     }
     Ok(KPART_OK)
+}
+
+/// Locks an object made by `create`. A panic may have left it half changed, and a scheduler in
+/// that state could commit past unfinished records, so it then refuses every call.
+pub(crate) unsafe fn lock<'a, Object: AsRef<Mutex<State>> + 'a, State>(
+    object: *const Object,
+    name: &'static str,
+) -> Outcome<MutexGuard<'a, State>> {
+    // SAFETY: the header's pointer rules.
+    let mutex = unsafe { shared(object, name) }?.as_ref();
+    mutex.lock().map_err(|_| {
+        let message = format!("`{name}` is unusable after an earlier internal error: free it");
+        Failure::new(KPART_ERROR_PANIC, message)
+    })
+}
+
+pub(crate) fn c_string(text: impl Into<Vec<u8>>) -> CString {
+    CString::new(text).unwrap_or_else(|error| {
+        let escaped = String::from_utf8_lossy(&error.into_vec()).replace('\0', "\\0");
+        CString::new(escaped).expect("every NUL was replaced")
+    })
+}
+
+/// A key type's name or NULL, and a schema's id or `KPART_NO_SCHEMA_ID`.
+pub(crate) unsafe fn key_format(key_type: *const c_char, schema_id: i64) -> Outcome<KeyFormat> {
+    // SAFETY: the caller vouches for the NUL.
+    let key_type = unsafe { optional_text(key_type) };
+    let schema_id = (schema_id != KPART_NO_SCHEMA_ID).then_some(schema_id);
+    Ok(KeyFormat::new(key_type.as_deref(), schema_id)?)
 }
 
 #[inline]

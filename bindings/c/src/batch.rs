@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::ptr;
 
-use kpart::{Backend, Error, Keys};
+use kpart::{Backend, Error, Integers, Keys};
 
 use crate::arguments;
 use crate::status::{Failure, KPART_OK, Outcome, guard};
@@ -171,5 +171,36 @@ pub unsafe extern "C" fn kpart_partition_many_on(
             partitions,
             out,
         )
+    })
+}
+
+/// Places `count` numbers, each encoded as by kpart_key_encode. `key_type` is "int16", "int32", "int64" or
+/// "text". `validity` is Arrow's bitmap, or NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kpart_partition_many_int64(
+    scheme: i32,
+    key_type: *const c_char,
+    schema_id: i64,
+    values: *const i64,
+    validity: *const u8,
+    count: usize,
+    partitions: i32,
+    out: *mut i32,
+) -> i32 {
+    // SAFETY: the header's pointer rules.
+    guard(|| unsafe {
+        let (rule, partitions) = (
+            arguments::rule(scheme)?,
+            arguments::partition_count(partitions)?,
+        );
+        let format = arguments::key_format(key_type, schema_id)?;
+        let mut integers = Integers::new(arguments::input(values, count, "values")?);
+        if !validity.is_null() {
+            let bitmap = arguments::input(validity, count.div_ceil(8), "validity")?;
+            integers = integers.with_validity(bitmap, 0)?;
+        }
+        let out = arguments::output(out, count, "out")?;
+        rule.partition_integers(&integers, format, partitions, out)?;
+        Ok(KPART_OK)
     })
 }

@@ -70,3 +70,23 @@ pub unsafe extern "C" fn kpart_key_schema_registry(
         deliver(&key::schema_registry(schema_id, payload)?, out, capacity)
     })
 }
+
+/// Writes the key that a producer makes of a value, as `kpart partition --key-type --schema-id` does, and
+/// returns its length, which is at most `len + 13`. `key_type` is "text", "hex", "base64", "int16", "int32",
+/// "int64" or "uuid", and NULL means "text". `schema_id` may be KPART_NO_SCHEMA_ID.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kpart_key_encode(
+    key_type: *const c_char,
+    schema_id: i64,
+    value: *const c_void,
+    len: usize,
+    out: *mut u8,
+    capacity: usize,
+) -> i32 {
+    // SAFETY: the header's pointer rules.
+    guard(|| unsafe {
+        let format = arguments::key_format(key_type, schema_id)?;
+        let value = arguments::input(value.cast(), len, "value")?;
+        deliver(&format.encode(value)?, out, capacity)
+    })
+}

@@ -21,3 +21,5 @@ mod batch;
 mod encoders;
 
 mod order;
+
+mod router;

@@ -27,7 +27,7 @@ pub const KPART_ERROR_KEY: i32 = -6;
 pub const KPART_ERROR_ARGUMENT: i32 = -7;
 /// A fault in kpart, caught before it reached the caller.
 pub const KPART_ERROR_PANIC: i32 = -8;
-/// An ordered consumer's option, or a client's configuration, is refused.
+/// An option, a key type or a client's configuration is refused.
 pub const KPART_ERROR_OPTION: i32 = -9;
 
 const MESSAGE_CAPACITY: usize = 512;
@@ -80,6 +80,7 @@ impl From<Error> for Failure {
             Error::UnknownClient { .. } => KPART_ERROR_UNKNOWN_CLIENT,
             Error::InvalidBatch(_) => KPART_ERROR_OFFSETS,
             Error::InvalidKey(_) => KPART_ERROR_KEY,
+            Error::InvalidOption(_) => KPART_ERROR_OPTION,
             _ => KPART_ERROR_ARGUMENT,
         };
         Self::new(code, error)

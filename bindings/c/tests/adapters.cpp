@@ -88,7 +88,7 @@ void every_scheme_and_client_has_its_callback() {
 
 void bad_calls_are_refused() {
     const Conf conf(RdKafka::Conf::create(RdKafka::Conf::CONF_GLOBAL));
-    CHECK(kpart_rdkafka_set_partitioner(conf->c_ptr_global(), "murmur3") == KPART_ERROR_UNKNOWN_SCHEME);
+    CHECK(kpart_rdkafka_set_partitioner(conf->c_ptr_global(), "murmur4") == KPART_ERROR_UNKNOWN_SCHEME);
     CHECK(kpart_rdkafka_set_partitioner(nullptr, "murmur2") == KPART_ERROR_ARGUMENT);
 }
 
@@ -98,6 +98,28 @@ void topic_properties_that_were_set_before_are_kept() {
     kpart::set_partitioner(*conf, "murmur2");
     std::string value;
     CHECK(conf->get("message.timeout.ms", value) == RdKafka::Conf::CONF_OK && value == "12345");
+}
+
+void a_later_default_topic_conf_keeps_the_partitioner() {
+    const Conf conf = conf_with("murmur2");
+    const Conf later(RdKafka::Conf::create(RdKafka::Conf::CONF_TOPIC));
+    set(*conf, "default_topic_conf", later.get());
+    // Java puts this key in partition 3 of 4, and librdkafka's default in 2.
+    CHECK(MockProducer(*conf).send("abc") == Partitions{3});
+}
+
+void a_setting_that_conflicts_is_refused_before_or_after() {
+    const Conf before(RdKafka::Conf::create(RdKafka::Conf::CONF_GLOBAL));
+    set(*before, "partitioner", "fnv1a");
+    CHECK(kpart_rdkafka_set_partitioner(before->c_ptr_global(), "murmur2") == KPART_ERROR_OPTION);
+
+    const Conf after = conf_with("murmur2");
+    std::string reason;
+    CHECK(after->set("partitioner", "consistent_random", reason) == RdKafka::Conf::CONF_INVALID);
+    CHECK_AT(reason.c_str(), reason.find("conflicts with the scheme murmur2") != std::string::npos);
+    set(*after, "partitioner", "murmur2_random");
+    CHECK(kpart_rdkafka_set_partitioner(after->c_ptr_global(), "murmur2") == KPART_OK);
+    CHECK(kpart_rdkafka_set_partitioner(conf_with("murmur2")->c_ptr_global(), "sha1") == KPART_ERROR_OPTION);
 }
 
 void unkeyed_records_are_spread_and_a_chosen_partition_stands() {
@@ -135,6 +157,8 @@ int main() {
     every_scheme_and_client_has_its_callback();
     bad_calls_are_refused();
     topic_properties_that_were_set_before_are_kept();
+    a_later_default_topic_conf_keeps_the_partitioner();
+    a_setting_that_conflicts_is_refused_before_or_after();
     unkeyed_records_are_spread_and_a_chosen_partition_stands();
     a_client_that_hashes_null_keys_gets_to_see_them();
     partitioner_cb_places_keys_and_spreads_the_rest();

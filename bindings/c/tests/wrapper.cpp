@@ -133,6 +133,15 @@ void names_and_the_partitioner() {
     CHECK(partitioner.partition("42", 12, {7}) == 4 && partitioner.partition(std::nullopt, 12, {7}) == 7);
 }
 
+void key_formats_give_javas_partitions() {
+    const kpart::KeyFormat as_int{"int32"}, framed{"hex", 1};
+    CHECK(kpart::murmur2_partition(as_int.encode("42"), 12) == 0);
+    CHECK(kpart::murmur2_partition(framed.encode("54"), 12) == 6);
+    CHECK(kpart::Scheme().partition_many({42}, 12, {"int16"}).at(0) == 6);
+    CHECK(error_of([] { kpart::Scheme().partition_many({1 << 20}, 12, {"int16"}); }) == KPART_ERROR_KEY);
+    CHECK(error_of([] { kpart::KeyFormat{"int15"}.encode("42"); }) == KPART_ERROR_OPTION);
+}
+
 }  // namespace
 
 int main() {
@@ -143,4 +152,5 @@ int main() {
     for_each_row("refused.tsv", check_refused);
     null_and_empty_keys_stay_apart();
     names_and_the_partitioner();
+    key_formats_give_javas_partitions();
 }

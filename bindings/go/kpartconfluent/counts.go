@@ -1,163 +1,195 @@
 package kpartconfluent
 
 import (
+	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
-)
+	"kpart/internal/produce"
 
-const (
-	// A topic that is being created is unknown for a moment, so the first look asks again at this pace.
-	creationPoll = 100 * time.Millisecond
-	// A failed first look answers for this long, so that a run of messages does not wait once each.
-	failureMemory = time.Second
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
 var errProducerClosed = kafka.NewError(kafka.ErrState, "kpart: the producer is closed", false)
 
-// A countCache keeps partition counts fresh, with one goroutine for each topic in use.
-type countCache struct {
-	lookUp  func(topic string, timeout time.Duration) (int32, error)
-	options ProducerOptions
-	topics  sync.Map // Topic name to *topicCount
+// A countKeeper takes the steps that core's router asks for, on a goroutine.
+type countKeeper struct {
+	router       *produce.Router
+	client       *kafka.Producer
+	lookupConfig map[string]string
+	onChange     func(topic string, before, after int32)
 
-	starting  sync.Mutex // Keeps a watcher from starting once close has begun
-	watchers  sync.WaitGroup
-	closed    chan struct{}
-	closeOnce sync.Once
+	tickets  atomic.Uint64
+	requests sync.Map // Ticket to chan produce.Step
+	woken    chan struct{}
+	running  context.Context
+	stop     context.CancelFunc
+	stopped  chan struct{}
+
+	// Only the goroutine uses these.
+	lookup    *kafka.AdminClient
+	announced chan struct{} // Closed once onChange has heard of every change so far
 }
 
-type topicCount struct {
-	count  atomic.Int32 // 0 unless the first look succeeded
-	looked chan struct{}
-	err    error // Set before looked is closed
-}
-
-func newCountCache(lookUp func(string, time.Duration) (int32, error), options ProducerOptions) *countCache {
-	cache := &countCache{lookUp: lookUp, options: options, closed: make(chan struct{})}
-	for topic, count := range options.PinnedCounts {
-		pinned := &topicCount{}
-		pinned.count.Store(count)
-		cache.topics.Store(topic, pinned)
-	}
-	return cache
-}
-
-func (c *countCache) get(topic string) (int32, error) {
-	found, ok := c.topics.Load(topic)
-	if !ok {
-		if found, ok = c.start(topic); !ok {
-			return 0, errProducerClosed
-		}
-	}
-	entry := found.(*topicCount)
-	if count := entry.count.Load(); count > 0 {
-		return count, nil
-	}
-	<-entry.looked
-	return entry.count.Load(), entry.err
-}
-
-func (c *countCache) start(topic string) (entry any, ok bool) {
-	c.starting.Lock()
-	defer c.starting.Unlock()
-	select {
-	case <-c.closed:
-		return nil, false
-	default:
-	}
-	fresh := &topicCount{looked: make(chan struct{})}
-	entry, watched := c.topics.LoadOrStore(topic, fresh)
-	if !watched {
-		c.watchers.Add(1)
-		go c.watch(topic, fresh)
-	}
-	return entry, true
-}
-
-func (c *countCache) watch(topic string, entry *topicCount) {
-	defer c.watchers.Done()
-	defer c.topics.Delete(topic)
-
-	count, err := c.firstLook(topic)
-	if err != nil {
-		entry.err = fmt.Errorf("kpart: no partition count for topic %q: %w", topic, err)
-		close(entry.looked)
-		c.sleep(failureMemory)
-		return
-	}
-	entry.count.Store(count)
-	close(entry.looked)
-
-	for c.sleep(c.options.RefreshInterval) {
-		// Whatever fails, the last count stands. The client itself fails messages to a deleted topic.
-		latest, err := c.lookUp(topic, c.options.MetadataTimeout)
-		if err != nil {
-			continue
-		}
-		if before := entry.count.Swap(latest); before != latest && c.options.OnCountChange != nil {
-			c.options.OnCountChange(topic, before, latest)
-		}
-	}
-}
-
-func (c *countCache) firstLook(topic string) (int32, error) {
-	deadline := time.Now().Add(c.options.MetadataTimeout)
-	count, err := c.lookUp(topic, c.options.MetadataTimeout)
-	for mayBeCreating(err) && time.Until(deadline) > creationPoll && c.sleep(creationPoll) {
-		// Running out of time says less than the broker's last answer.
-		if again, againErr := c.lookUp(topic, time.Until(deadline)); !hasCode(againErr, kafka.ErrTimedOut) {
-			count, err = again, againErr
-		}
-	}
-	return count, err
-}
-
-// sleep is false if the cache was closed first.
-func (c *countCache) sleep(duration time.Duration) bool {
-	select {
-	case <-c.closed:
-		return false
-	case <-time.After(duration):
-		return true
-	}
+func (k *countKeeper) start() {
+	k.running, k.stop = context.WithCancel(context.Background())
+	k.woken, k.stopped, k.announced = make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
+	close(k.announced)
+	go k.run()
 }
 
 // close returns once nothing uses the client, which crashes if it is destroyed during a request.
-func (c *countCache) close() {
-	c.starting.Lock()
-	c.closeOnce.Do(func() { close(c.closed) })
-	c.starting.Unlock()
-	c.watchers.Wait()
+func (k *countKeeper) close() {
+	k.stop()
+	<-k.stopped
 }
 
-type metadataSource interface {
-	GetMetadata(topic *string, allTopics bool, timeoutMs int) (*kafka.Metadata, error)
+func (k *countKeeper) watch(topic string) {
+	if k.router.Watch(topic) {
+		k.wake()
+	}
 }
 
-// lookUpCount counts leaderless partitions too, so that no outage moves a key.
-func lookUpCount(client metadataSource, topic string, timeout time.Duration) (int32, error) {
-	metadata, err := client.GetMetadata(&topic, false, milliseconds(timeout))
-	if err != nil {
+func (k *countKeeper) wake() {
+	select {
+	case k.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (k *countKeeper) count(topic string) (int32, error) {
+	var count int32
+	if err := k.router.Call("count", produce.Fields{"topic": topic}, &count); count > 0 || err != nil {
+		return count, err
+	}
+	ticket, answer := k.tickets.Add(1), make(chan produce.Step, 1)
+	k.requests.Store(ticket, answer)
+	defer k.requests.Delete(ticket)
+	if err := k.router.Call("request", produce.Fields{"topic": topic, "ticket": ticket}, nil); err != nil {
 		return 0, err
 	}
-	found := metadata.Topics[topic]
-	if found.Error.Code() != kafka.ErrNoError {
-		return 0, found.Error
+	k.wake()
+	select {
+	case <-k.stopped:
+		return 0, errProducerClosed
+	case step := <-answer:
+		if step.Kind == "no_count" {
+			return 0, kafka.NewError(kafka.ErrorCode(step.Code), "kpart: "+step.Text, false)
+		}
+		return step.Count, nil
 	}
-	if len(found.Partitions) == 0 {
-		return 0, kafka.NewError(kafka.ErrUnknownTopicOrPart, "the broker lists no partitions", false)
-	}
-	return int32(len(found.Partitions)), nil
 }
 
-func mayBeCreating(err error) bool {
-	return hasCode(err, kafka.ErrUnknownTopicOrPart) || hasCode(err, kafka.ErrLeaderNotAvailable)
+func (k *countKeeper) run() {
+	defer close(k.stopped)
+	for k.running.Err() == nil {
+		if err := k.takeStep(); err != nil {
+			slog.Error("kpart: partition counts are no longer refreshed", "error", err)
+			break
+		}
+	}
+	if k.lookup != nil {
+		k.lookup.Close()
+	}
+}
+
+func (k *countKeeper) takeStep() error {
+	var step produce.Step
+	if err := k.router.Call("next", nil, &step); err != nil {
+		return err
+	}
+	switch step.Kind {
+	case "wait":
+		select {
+		case <-k.running.Done():
+		case <-k.woken:
+		case <-time.After(time.Duration(step.Ms) * time.Millisecond):
+		}
+	case "ask":
+		return k.router.Call("answer", k.ask(step), nil)
+	case "count", "no_count":
+		if answer, waits := k.requests.Load(step.Ticket); waits {
+			answer.(chan produce.Step) <- step
+		}
+	case "refresh_failed":
+		slog.Warn("kpart: " + step.Text)
+	case "resized":
+		slog.Warn("kpart: " + step.Text)
+		k.announce(step)
+	}
+	return nil
+}
+
+// announce calls the user's function on another goroutine, where it may wait for a count.
+func (k *countKeeper) announce(step produce.Step) {
+	if k.onChange == nil {
+		return
+	}
+	earlier, done := k.announced, make(chan struct{})
+	k.announced = done
+	go func() {
+		defer close(done)
+		defer func() {
+			if cause := recover(); cause != nil {
+				slog.Error("kpart: OnCountChange failed", "panic", cause)
+			}
+		}()
+		<-earlier
+		k.onChange(step.Topic, step.Before, step.After)
+	}()
+}
+
+func (k *countKeeper) ask(step produce.Step) produce.Fields {
+	ask := k.askProducer
+	if step.Lookup {
+		ask = k.askLookupClient
+	}
+	answer, err := ask(step.Topic, step.TimeoutMs)
+	if err == nil {
+		return answer
+	}
+	cause := kafka.NewError(kafka.ErrFail, err.Error(), false)
+	errors.As(err, &cause)
+	return produce.Fields{"code": int(cause.Code()), "text": cause.Error()}
+}
+
+func (k *countKeeper) askProducer(topic string, timeoutMs int) (produce.Fields, error) {
+	metadata, err := k.client.GetMetadata(&topic, false, timeoutMs)
+	if err != nil {
+		return nil, err
+	}
+	found := metadata.Topics[topic]
+	return produce.Fields{"partitions": len(found.Partitions)}, topicError(found.Error)
+}
+
+func (k *countKeeper) askLookupClient(topic string, timeoutMs int) (_ produce.Fields, err error) {
+	if k.lookup == nil {
+		config := kafka.ConfigMap{}
+		for name, value := range k.lookupConfig {
+			config[name] = value
+		}
+		if k.lookup, err = kafka.NewAdminClient(&config); err != nil {
+			return nil, err
+		}
+	}
+	timeout := kafka.SetAdminRequestTimeout(time.Duration(timeoutMs) * time.Millisecond)
+	described, err := k.lookup.DescribeTopics(k.running, kafka.NewTopicCollectionOfTopicNames([]string{topic}), timeout)
+	if err != nil || len(described.TopicDescriptions) == 0 {
+		return nil, err
+	}
+	found := described.TopicDescriptions[0]
+	return produce.Fields{"partitions": len(found.Partitions), "id": found.TopicID.String()}, topicError(found.Error)
+}
+
+func topicError(err kafka.Error) error {
+	if err.Code() == kafka.ErrNoError {
+		return nil
+	}
+	return err
 }
 
 func hasCode(err error, code kafka.ErrorCode) bool {

@@ -7,15 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync"
 	"time"
 
 	"kpart"
+	"kpart/internal/produce"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
 // A Partitioner places a key among a topic's partitions, or gives [kpart.Unkeyed]. A [kpart.Scheme] is
-// one, and so is a [Func]. It is called from every goroutine that produces.
+// one, and so is a [Func]. It is called from every goroutine that produces and from the client's own
+// threads, while the client holds locks, so it must not call the producer.
 type Partitioner interface {
 	Partition(key []byte, partitions int32) (int32, error)
 }
@@ -36,23 +39,26 @@ type ProducerOptions struct {
 	// RefreshInterval is the time between looks at a topic's count, so a resize is noticed within it
 	// and one request. The default is 30 seconds.
 	RefreshInterval time.Duration
-	// MetadataTimeout bounds each look, and so the wait of a topic's first record. The default is 10 seconds.
+	// MetadataTimeout bounds each look, and the wait in PartitionCount. The default is 10 seconds.
 	MetadataTimeout time.Duration
 	// PinnedCounts holds counts by topic, which are used as they are and never looked up.
 	PinnedCounts map[string]int32
-	// OnCountChange hears of a new count once it is in use. It runs on a goroutine of that topic's, and
-	// must not call Close.
+	// OnCountChange hears of a new count once it is in use. It runs on a goroutine of its own.
 	OnCountChange func(topic string, before, after int32)
 }
 
-// A Producer is a [kafka.Producer] whose Produce chooses partitions with a [Partitioner].
+// A Producer is a [kafka.Producer] that chooses partitions with a [Partitioner]. So does the client inside it,
+// for a message addressed to [kafka.PartitionAny].
 type Producer struct {
 	*kafka.Producer
-	partitioner Partitioner
-	counts      *countCache
+	placesNull bool
+	callback   *callback // Nil if a setting of the client's does the work
+	counts     *countKeeper
+	closeOnce  sync.Once
 }
 
-// NewProducer stands in for [kafka.NewProducer]. The options may be nil.
+// NewProducer stands in for [kafka.NewProducer]. The producer is idempotent unless the config says otherwise,
+// and a "partitioner" setting that conflicts is an error. The options may be nil.
 func NewProducer(config *kafka.ConfigMap, partitioner Partitioner, options *ProducerOptions) (*Producer, error) {
 	if f, isFunc := partitioner.(Func); config == nil || partitioner == nil || isFunc && f == nil {
 		return nil, errors.New("kpart: a producer needs a config and a partitioner")
@@ -61,12 +67,44 @@ func NewProducer(config *kafka.ConfigMap, partitioner Partitioner, options *Prod
 	if err != nil {
 		return nil, err
 	}
-	client, err := kafka.NewProducer(config)
+	scheme, isScheme := partitioner.(kpart.Scheme)
+	if !isScheme {
+		// No setting of the client's agrees with your own function.
+		if scheme, err = kpart.ParseClient("random"); err != nil {
+			return nil, err
+		}
+	}
+	flat, texts := flatten(*config)
+	router, err := produce.NewRouter(scheme.ID(), produce.Options{
+		Settings: texts, Builds: true, Pinned: settings.PinnedCounts,
+		RefreshMs: milliseconds(settings.RefreshInterval), TimeoutMs: milliseconds(settings.MetadataTimeout),
+	})
 	if err != nil {
 		return nil, err
 	}
-	lookUp := func(topic string, timeout time.Duration) (int32, error) { return lookUpCount(client, topic, timeout) }
-	return &Producer{client, partitioner, newCountCache(lookUp, settings)}, nil
+	var setup produce.Setup
+	if err := router.Call("setup", nil, &setup); err != nil {
+		return nil, err
+	}
+	for name, value := range setup.Settings {
+		flat[name] = value
+	}
+
+	client, err := kafka.NewProducer(&flat)
+	if err != nil {
+		return nil, err
+	}
+	producer := &Producer{Producer: client, placesNull: scheme.Keyed(nil)}
+	if !isScheme || !setup.Exact {
+		producer.callback = &callback{partitioner: partitioner, pinned: settings.PinnedCounts}
+		if err := producer.callback.install(client); err != nil {
+			client.Close()
+			return nil, err
+		}
+	}
+	producer.counts = &countKeeper{router: router, client: client, lookupConfig: setup.Lookup, onChange: settings.OnCountChange}
+	producer.counts.start()
+	return producer, nil
 }
 
 func (o ProducerOptions) withDefaults() (ProducerOptions, error) {
@@ -80,58 +118,63 @@ func (o ProducerOptions) withDefaults() (ProducerOptions, error) {
 	}
 	o.RefreshInterval = cmp.Or(o.RefreshInterval, 30*time.Second)
 	o.MetadataTimeout = cmp.Or(o.MetadataTimeout, 10*time.Second)
-	o.PinnedCounts = maps.Clone(o.PinnedCounts)
+	pinned := map[string]int32{}
+	maps.Copy(pinned, o.PinnedCounts)
+	o.PinnedCounts = pinned
 	return o, nil
 }
 
-// Produce is the client's Produce, except that the partitioner places a message whose partition is
-// [kafka.PartitionAny]. Any other partition is the caller's choice and stands, the zero value too.
-// The message is not changed.
-//
-// A topic's first message waits for the partition count, and is refused if that cannot be had.
+// Produce is the client's Produce, except that the partitioner places a keyed message whose partition is
+// [kafka.PartitionAny] or 0, which is what Go gives a field that is left unset. Any other partition is the
+// caller's choice and stands. To choose partition 0, call [Producer.ProduceTo]. The message is not changed.
 func (p *Producer) Produce(message *kafka.Message, deliveries chan kafka.Event) error {
-	if !needsPartition(message) || p.IsClosed() {
+	if !p.needsPartition(message) {
 		return p.Producer.Produce(message, deliveries)
 	}
-	count, err := p.counts.get(*message.TopicPartition.Topic)
-	if err != nil {
-		return err
+	err := p.ProduceTo(kafka.PartitionAny, message, deliveries)
+	if err == nil {
+		p.counts.watch(*message.TopicPartition.Topic)
+	} else if p.callback != nil && hasCode(err, kafka.ErrUnknownPartition) {
+		if cause := p.callback.refusal.Swap(nil); cause != nil {
+			err = fmt.Errorf("%w: %w", *cause, err)
+		}
 	}
-	partition, err := p.partitioner.Partition(message.Key, count)
-	if err != nil {
-		return err
-	}
-	if partition < kpart.Unkeyed || partition >= count {
-		return fmt.Errorf("kpart: the partitioner chose %d, but topic %q has partitions 0 to %d",
-			partition, *message.TopicPartition.Topic, count-1)
-	}
-	// A copy, or a message that is reused with another key would look placed by its caller.
-	placed := *message
-	placed.TopicPartition.Partition = partition
-	return p.Producer.Produce(&placed, deliveries)
+	return err
 }
 
-// needsPartition is false too for a message without a topic, which the client refuses in its own words.
-func needsPartition(message *kafka.Message) bool {
+// ProduceTo sends a message to this partition, whatever its key and its own Partition field.
+func (p *Producer) ProduceTo(partition int32, message *kafka.Message, deliveries chan kafka.Event) error {
 	if message == nil {
+		return p.Producer.Produce(nil, deliveries)
+	}
+	addressed := *message
+	addressed.TopicPartition.Partition = partition
+	return p.Producer.Produce(&addressed, deliveries)
+}
+
+func (p *Producer) needsPartition(message *kafka.Message) bool {
+	if message == nil || message.Key == nil && !p.placesNull {
 		return false
 	}
-	to := &message.TopicPartition
-	return to.Partition == kafka.PartitionAny && to.Topic != nil && *to.Topic != ""
+	return message.TopicPartition.Partition == kafka.PartitionAny || message.TopicPartition.Partition == 0
 }
 
-// PartitionCount gives the count in use for a topic. Calling it at start-up spares the first message
-// the wait.
+// PartitionCount gives the count in use for a topic, and waits for it if this is the topic's first use.
 func (p *Producer) PartitionCount(topic string) (int32, error) {
-	return p.counts.get(topic)
+	return p.counts.count(topic)
 }
 
-// ProduceChannel hides the client's deprecated channel, which would bypass the partitioner, so that code
-// that sends on it does not compile. Call Produce.
+// ProduceChannel hides the client's deprecated channel, on which a message with its Partition left unset
+// would go to partition 0, so that code that sends on it does not compile. Call Produce.
 func (p *Producer) ProduceChannel() {}
 
 // Close waits for any look at a count that is under way, then closes the client.
 func (p *Producer) Close() {
-	p.counts.close()
-	p.Producer.Close()
+	p.closeOnce.Do(func() {
+		p.counts.close()
+		p.Producer.Close()
+		if p.callback != nil {
+			p.callback.handle.Delete()
+		}
+	})
 }

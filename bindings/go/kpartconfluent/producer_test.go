@@ -27,7 +27,11 @@ func producerFor(t *testing.T, cluster *kafka.MockCluster, partitioner Partition
 	return producer
 }
 
-func deliver(t *testing.T, producer *Producer, message *kafka.Message) int32 {
+type sender interface {
+	Produce(*kafka.Message, chan kafka.Event) error
+}
+
+func deliver(t *testing.T, producer sender, message *kafka.Message) int32 {
 	t.Helper()
 	reports := make(chan kafka.Event, 1)
 	check(t, producer.Produce(message, reports))
@@ -61,14 +65,51 @@ func TestKeysLandWhereRealClientsPutThem(t *testing.T) {
 
 func TestOwnFunctionAndOwnPartition(t *testing.T) {
 	producer := producerFor(t, mockCluster(t, 4), byLength, ProducerOptions{})
-	for chosen, want := range map[int32]int32{kafka.PartitionAny: 3, 0: 0, 2: 2} {
+	for chosen, want := range map[int32]int32{kafka.PartitionAny: 3, 0: 3, 2: 2} {
 		if got := deliver(t, producer, addressed([]byte("abc"), chosen)); got != want {
 			t.Errorf("addressed to %d: got %d", chosen, got)
 		}
 	}
+	reports := make(chan kafka.Event, 1)
+	check(t, producer.ProduceTo(0, addressed([]byte("abc"), kafka.PartitionAny), reports))
+	if to := receive(t, reports).(*kafka.Message).TopicPartition; to.Partition != 0 || to.Error != nil {
+		t.Errorf("produced to 0: got %v", to)
+	}
 	err := producer.Produce(addressed([]byte("abcd"), kafka.PartitionAny), nil)
 	if err == nil || !strings.Contains(err.Error(), "chose 4") {
 		t.Errorf("a partition past the last: got %v", err)
+	}
+}
+
+func TestTheClientInsidePlacesKeysToo(t *testing.T) {
+	cluster := mockCluster(t, 12)
+	// Java puts the key 42 in partition 4, where the client's default is 8.
+	for want, partitioner := range map[int32]Partitioner{4: kpart.Murmur2, 2: byLength} {
+		client := producerFor(t, cluster, partitioner, ProducerOptions{}).Producer
+		if got := deliver(t, client, addressed([]byte("42"), kafka.PartitionAny)); got != want {
+			t.Errorf("got %d; want %d", got, want)
+		}
+	}
+}
+
+func TestAKeyThatIsLeftUnkeyedIsSpread(t *testing.T) {
+	random, err := kpart.ParseScheme("random")
+	check(t, err)
+	for _, partitioner := range []Partitioner{random, Func(func([]byte, int32) int32 { return kpart.Unkeyed })} {
+		producer := producerFor(t, mockCluster(t, 3), partitioner, ProducerOptions{})
+		used := map[int32]bool{}
+		eventually(t, "the key is in every partition", func() bool {
+			used[deliver(t, producer, addressed([]byte("42"), 0))] = true
+			return len(used) == 3
+		})
+	}
+}
+
+func TestAPanicInTheFunctionFailsItsMessage(t *testing.T) {
+	producer := producerFor(t, mockCluster(t, 4), Func(func(key []byte, _ int32) int32 { return int32(key[0]) }), ProducerOptions{})
+	deliver(t, producer, addressed([]byte{1}, 0))
+	if err := producer.Produce(addressed([]byte{}, 0), nil); err == nil || !strings.Contains(err.Error(), "panicked") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -91,13 +132,35 @@ func TestPinnedCount(t *testing.T) {
 	}
 }
 
-func TestNoMetadataIsAnError(t *testing.T) {
+func TestWithoutABrokerAMessageWaitsAndACountDoesNot(t *testing.T) {
 	cluster := mockCluster(t, 4)
 	check(t, cluster.SetBrokerDown(1))
-	producer := producerFor(t, cluster, kpart.Murmur2, ProducerOptions{MetadataTimeout: 100 * time.Millisecond})
-	err := producer.Produce(addressed([]byte("key"), kafka.PartitionAny), nil)
-	if !errors.As(err, new(kafka.Error)) || !strings.Contains(err.Error(), `"orders"`) {
+	producer := producerFor(t, cluster, byLength, ProducerOptions{MetadataTimeout: 100 * time.Millisecond})
+	reports := make(chan kafka.Event, 1)
+	check(t, producer.Produce(addressed([]byte("key"), kafka.PartitionAny), reports))
+	if _, err := producer.PartitionCount("orders"); !errors.As(err, new(kafka.Error)) || !strings.Contains(err.Error(), `"orders"`) {
 		t.Errorf("got %v", err)
+	}
+	check(t, cluster.SetBrokerUp(1))
+	if to := receive(t, reports).(*kafka.Message).TopicPartition; to.Partition != 3 || to.Error != nil {
+		t.Errorf("got %v", to)
+	}
+	eventually(t, "there is a count", func() bool {
+		count, _ := producer.PartitionCount("orders")
+		return count == 4
+	})
+}
+
+func TestAPartitionerSettingThatConflictsIsRefused(t *testing.T) {
+	for _, config := range []kafka.ConfigMap{
+		{"partitioner": "consistent_random"},
+		{"default.topic.config": kafka.ConfigMap{"partitioner": "fnv1a"}},
+	} {
+		for _, partitioner := range []Partitioner{kpart.Murmur2, byLength} {
+			if _, err := NewProducer(&config, partitioner, nil); err == nil || !strings.Contains(err.Error(), "conflicts") {
+				t.Errorf("%v: got %v", config, err)
+			}
+		}
 	}
 }
 

@@ -1,25 +1,5 @@
 import { native } from "./native";
-
-/** A library, tool or librdkafka mode, as configured by default. */
-export interface Client {
-  readonly name: string;
-  readonly kind: "library" | "tool" | "mode";
-  /** The release that was checked. */
-  readonly version: string | null;
-  /** Whether its code was run, or only read. */
-  readonly evidence: "ran" | "read";
-  /** null if it ignores the key. */
-  readonly scheme: string | null;
-  /** Whether a null key is hashed, as if it were empty. */
-  readonly hashesNull: boolean;
-  readonly hashesEmpty: boolean;
-  /** How to make it agree with Java, or null if it does. */
-  readonly fix: string | null;
-  readonly traps: readonly string[];
-}
-
-/** A scheme's name, else a client's or a librdkafka mode's; or a client from `client()` or `clients`. */
-export type Scheme = string | Client;
+import type { Client, Scheme } from "./types";
 
 // Holds only names that core knows, so it stays small.
 const ruleIds = new Map<Scheme, number>();

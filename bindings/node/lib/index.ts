@@ -1,22 +1,13 @@
 /** Same key, same partition, in every language. */
 import { isSharedArrayBuffer } from "node:util/types";
-import { ruleId, type Scheme } from "./catalog";
-import { badArgument } from "./errors";
+import { ruleId } from "./catalog";
+import { badArgument, refuseUnknownOptions } from "./errors";
 import { native } from "./native";
+import type { Key, KeyColumn, KeyFormat, Scheme } from "./types";
 
-export { client, clients, schemes, type Client, type Scheme } from "./catalog";
+export { client, clients, schemes } from "./catalog";
 export type { KpartError } from "./errors";
-
-/** Bytes, or text that stands for its UTF-8. null and undefined are the null key, which is not the empty key. */
-export type Key = string | Uint8Array | null | undefined;
-
-/** Keys in Arrow's layout: key `i` is `bytes` from `offsets[i]` up to `offsets[i + 1]`. */
-export interface KeyColumn {
-  bytes: Uint8Array;
-  offsets: Int32Array | BigInt64Array;
-  /** Arrow's bitmap: key `i` is null where bit `i` is clear. */
-  validity?: Uint8Array | null;
-}
+export type { Client, Key, KeyColumn, KeyFormat, Scheme } from "./types";
 
 /** What `partitionMany` gives for a key that does not decide its partition. */
 export const UNKEYED = -1;
@@ -29,22 +20,60 @@ export const crc32Partition: (key: Key, partitions: number) => number | null = n
 export const fnv1aPartition: (key: Key, partitions: number) => number | null = native.fnv1aPartition;
 
 /** The partition for a key, or null where the key does not decide it. */
-export function partition(key: Key, partitions: number, scheme: Scheme = "murmur2"): number | null {
-  return native.partition(ruleId(scheme), key, partitions);
+export function partition(key: Key, partitions: number, scheme?: Scheme): number | null;
+/** The same for a value that the producer encodes as `format` says. */
+export function partition(
+  value: Key | number | bigint,
+  partitions: number,
+  scheme: Scheme | undefined,
+  format: KeyFormat,
+): number | null;
+export function partition(
+  key: Key | number | bigint,
+  partitions: number,
+  scheme: Scheme = "murmur2",
+  format?: KeyFormat,
+): number | null {
+  if (format === undefined) return native.partition(ruleId(scheme), key as Key, partitions);
+  return native.partitionValue(ruleId(scheme), key, partitions, ...formatArguments(format));
 }
 
 /** The partitions of many keys, with `UNKEYED` where a key does not decide. A column is not copied. */
 export function partitionMany(
   keys: readonly Key[] | KeyColumn,
   partitions: number,
+  scheme?: Scheme,
+): Int32Array;
+/** The same for values that the producer encodes as `format` says. */
+export function partitionMany(
+  values: Values,
+  partitions: number,
+  scheme: Scheme | undefined,
+  format: KeyFormat,
+): Int32Array;
+export function partitionMany(
+  keys: Values,
+  partitions: number,
   scheme: Scheme = "murmur2",
+  format: KeyFormat = {},
 ): Int32Array {
-  if (Array.isArray(keys)) return native.partitionArray(ruleId(scheme), keys, partitions);
+  const [rule, how] = [ruleId(scheme), formatArguments(format)];
+  if (Array.isArray(keys)) return native.partitionArray(rule, keys, partitions, ...how);
+  if (ArrayBuffer.isView(keys) && format.keyType)
+    return native.partitionIntegers(rule, keys, partitions, ...how);
   const { bytes, offsets, validity } = Object(keys) as Partial<KeyColumn>;
-  if (!offsets) throw badArgument("keys must be an array of keys, or { bytes, offsets }");
+  if (!offsets)
+    throw badArgument("keys must be an array of keys, { bytes, offsets }, or numbers with a keyType");
   // Another thread could change shared offsets after they have been checked.
   const stable = isSharedArrayBuffer(offsets.buffer) ? offsets.slice() : offsets;
-  return native.partitionColumn(ruleId(scheme), bytes, stable, validity, partitions);
+  return native.partitionColumn(rule, bytes, stable, validity, partitions, ...how);
+}
+
+type Values = readonly (Key | number | bigint)[] | KeyColumn | Int32Array | BigInt64Array;
+
+function formatArguments(format: KeyFormat): [keyType: unknown, schemaId: unknown] {
+  refuseUnknownOptions(format, ["keyType", "schemaId"]);
+  return [format.keyType, format.schemaId];
 }
 
 /** Places keyed records by a scheme, and deals unkeyed ones round-robin. */

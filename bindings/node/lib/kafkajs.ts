@@ -1,12 +1,13 @@
 /** The adapter and the ordered consumer for kafkajs. */
 import { type ICustomPartitioner, Partitioners } from "kafkajs";
-import { ruleId, type Scheme } from "./catalog";
+import { ruleId } from "./catalog";
 import { native } from "./native";
+import type { Scheme } from "./types";
 
 export { OrderedConsumer } from "./consumer";
 export type * from "./consumer/types";
 
-/** `kafka.producer({ createPartitioner: createPartitioner("crc32") })` */
+/** `kafka.producer({ createPartitioner: createPartitioner("crc32"), idempotent: true })` */
 export function createPartitioner(scheme: Scheme = "murmur2"): ICustomPartitioner {
   const rule = ruleId(scheme);
   return () => {

@@ -1,10 +1,18 @@
 import { failure } from "./errors";
-import type { Client } from "./catalog";
 import type { Pairs, Scheduler } from "./consumer/scheduler";
-import type { Key } from "./index";
+import type { Client, Key } from "./types";
 
 type Bytes = NonNullable<Key>;
 type Place = (key: Key, partitions: number) => number | null;
+type Format = [keyType: unknown, schemaId: unknown];
+
+/** @internal Core's rules for a producer without a partitioner hook. Options, calls and results are JSON. */
+export interface Router {
+  route(topic: string, key: Key, partition: number): number | null;
+  admit(topic: string, key: Key, partition: number, ticket: number, size: number): string;
+  refused(topic: string, key: Key, partition: number, code: number): boolean;
+  call(call: string): string;
+}
 
 /** @internal The addon built from src/. A `rule` is the id of a scheme or a client. */
 export interface Native {
@@ -13,13 +21,16 @@ export interface Native {
   fnv1aPartition: Place;
   partition: (rule: number, key: Key, partitions: number) => number | null;
   dividend: (rule: number, key: Key) => number | null;
-  partitionArray: (rule: number, keys: readonly Key[], partitions: number) => Int32Array;
+  partitionValue: (rule: number, value: unknown, partitions: number, ...format: Format) => number | null;
+  partitionArray: (rule: number, keys: unknown[], partitions: number, ...format: Format) => Int32Array;
+  partitionIntegers: (rule: number, values: unknown, partitions: number, ...format: Format) => Int32Array;
   partitionColumn: (
     rule: number,
     bytes: unknown,
     offsets: unknown,
     validity: unknown,
     n: number,
+    ...format: Format
   ) => Int32Array;
   Partitioner: new (rule: number) => {
     partition(key: Key, partitions: number, available: readonly number[]): number;
@@ -35,6 +46,7 @@ export interface Native {
   schemaRegistryKey: (schemaId: number, payload: Bytes) => Buffer;
   ruleId: (name: unknown) => number;
   clientName: (name: string) => string;
+  Router: new (rule: number, options: string) => Router;
   Scheduler: new (options: Pairs, topics: string[], configs: Pairs[]) => Scheduler;
   schemes: () => string[];
   clients: () => (Client & { rule: number })[];

@@ -1,7 +1,8 @@
 /** The adapter for @platformatic/kafka. */
-import { ruleId, type Scheme } from "./catalog";
+import { ruleId } from "./catalog";
 import { failure } from "./errors";
 import { native } from "./native";
+import type { Scheme } from "./types";
 
 export type Partitioner = (
   message: { topic: string },
@@ -9,13 +10,18 @@ export type Partitioner = (
   context?: { metadata?: { topics: Map<string, { partitionsCount: number }> } },
 ) => number;
 
-/** `new Producer({ ..., partitioner: createPartitioner("murmur2") })` */
+/** `new Producer({ ..., partitioner: createPartitioner("murmur2"), idempotent: true })` */
 export function createPartitioner(scheme: Scheme = "murmur2"): Partitioner {
   const rule = ruleId(scheme);
   const turns = new Map<string, number>();
 
   // The client asks before it has fetched the count, and takes the answer modulo the count afterwards.
-  return ({ topic }, key, context) => {
+  return (...given) => {
+    const [{ topic }, key, context] = given;
+    if ((given as unknown[]).length < 2) {
+      const cause = "this release of @platformatic/kafka shows its partitioner no key";
+      throw failure("unsupported_client", `${cause}: kpart needs 1.33 or later`);
+    }
     if (native.partition(rule, key, 1) === null) {
       // A partitioner cannot hand a record back, so this repeats the client's own round robin.
       const turn = turns.get(topic) ?? 0;

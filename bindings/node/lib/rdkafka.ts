@@ -1,13 +1,24 @@
 /** The adapter for node-rdkafka and @confluentinc/kafka-javascript, which have no working partitioner hook. */
-import type { EventEmitter } from "node:events";
-import { CountCache, type CountListeners } from "./counts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { ruleId } from "./catalog";
 import { badArgument, checkMilliseconds, checkTopics, failure, refuseUnknownOptions } from "./errors";
-import { partition, type Scheme } from "./index";
+import { native, type Router } from "./native";
+import {
+  type Client,
+  clientError,
+  codeOf,
+  CODES,
+  connectedClient,
+  type Produce,
+  type Timed,
+} from "./rdkafka-client";
+import { type CountListeners, Routing } from "./routing";
+import type { Scheme } from "./types";
 
 export interface PartitionerOptions extends CountListeners {
   /** A scheme or a client. Default: "murmur2", as in Java. */
   scheme?: Scheme;
-  /** Topics whose partition counts are fetched now and then kept fresh. */
+  /** Topics whose partition counts are fetched now. Any other topic's is fetched for its first keyed record. */
   topics?: readonly string[];
   /** Counts, by topic, to use whatever the cluster says. */
   pinned?: Readonly<Record<string, number>>;
@@ -24,26 +35,12 @@ export interface PartitionCounts {
   addTopic(topic: string): Promise<void>;
 }
 
-type Produce = (
-  topic: string,
-  partition: unknown,
-  value: unknown,
-  key: unknown,
-  ...rest: unknown[]
-) => unknown;
-type Metadata = { topics: { name: string; partitions: unknown[] }[] };
-
-interface Client extends EventEmitter {
-  produce: Produce;
-  /** A HighLevelProducer calls this after its serializers, so only here is the key what gets sent. */
-  _oldProduce?: Produce;
-  defaultPartition: number;
-  isConnected(): boolean;
-  getMetadata(options: object, done: (error: Error | null, metadata: Metadata) => void): void;
-}
-
 const OPTIONS = ["scheme", "topics", "pinned", "refreshMs", "timeoutMs", "onChange", "onRefreshError"];
 const UNASSIGNED = -1;
+/** librdkafka refuses a name this long, once the client has accepted every other argument. */
+const NO_SUCH_TOPIC = "x".repeat(513);
+/** How often a call that waits for held records looks at them again. */
+const HELD_POLL_MS = 10;
 const adapted = new WeakSet<Client>();
 
 /** Makes a connected producer place keyed records by a scheme. Await it before the first send. */
@@ -58,58 +55,119 @@ export async function usePartitioner(
   checkTopics(topics);
   if (typeof pinned !== "object" || !pinned)
     throw badArgument("pinned must map topics to counts: { orders: 12 }");
-  // A bad scheme or count fails here, not at the first send.
-  for (const count of [1, ...Object.values(pinned)]) partition(null, count, scheme);
+  const rule = ruleId(scheme);
+  // Refuses what JSON would coerce.
+  for (const count of Object.values(pinned)) native.partition(rule, null, count);
 
-  const client = connectedClient(producer);
-  const fetch = (topic: string) => fetchCount(client, topic, timeoutMs);
-  const counts = new CountCache(fetch, new Map(Object.entries(pinned)), refreshMs, options);
-  for (const topic of topics) await counts.add(topic);
-
-  placeRecords(client, scheme, counts);
-  counts.start();
-  client.on("disconnected", () => counts.stop()).on("ready", () => counts.start());
-  return { get: (topic) => counts.get(topic), addTopic: (topic) => counts.add(topic) };
-}
-
-function connectedClient(producer: object): Client {
-  // Confluent's promise API wraps a producer like node-rdkafka's, and makes it in connect().
-  const wrapper = producer as { _getInternalClient?: () => Client | null } | null;
-  const client = wrapper?._getInternalClient ? wrapper._getInternalClient() : (producer as Client | null);
-  if (typeof client?.produce !== "function" || !client.isConnected()) {
-    throw badArgument("expected a connected producer of node-rdkafka or @confluentinc/kafka-javascript");
-  }
-  return client;
-}
-
-function fetchCount(client: Client, topic: string, timeout: number): Promise<number> {
-  const name = JSON.stringify(topic);
-  return new Promise((resolve, reject) => {
-    client.getMetadata({ topic, timeout, allTopics: false }, (cause, metadata) => {
-      if (cause) {
-        return reject(failure("no_metadata", `no metadata for topic ${name}: ${cause.message}`, { cause }));
-      }
-      // These clients drop the topic's error code, and show such a topic with no partitions.
-      const count = metadata.topics.find((entry) => entry.name === topic)?.partitions.length;
-      if (count) resolve(count);
-      else reject(failure("unknown_topic", `topic ${name} does not exist, or this client may not see it`));
-    });
-  });
-}
-
-function placeRecords(client: Client, scheme: Scheme, counts: CountCache): void {
-  if (adapted.has(client)) throw badArgument("this producer already has a kpart partitioner");
-  adapted.add(client);
+  const [client, settings] = connectedClient(producer);
   const method = client._oldProduce ? "_oldProduce" : "produce";
   const produce = (client._oldProduce ?? client.produce).bind(client);
-  client[method] = (topic, chosen, value, key, ...rest) => {
-    const sent = wireKey(key);
-    let target = chosen ?? client.defaultPartition;
-    if (Number(target) < 0 && sent !== null) {
-      target = partition(sent, counts.get(topic), scheme) ?? UNASSIGNED;
-    }
-    return produce(topic, target, value, sent, ...rest);
+  const forCore = { settings, builds: false, pinned, refresh_ms: refreshMs, timeout_ms: timeoutMs };
+  const router = new native.Router(rule, JSON.stringify(forCore));
+  const routing = new Routing(router, client, produce, options);
+  try {
+    for (const topic of topics) await routing.request(topic);
+    if (adapted.has(client)) throw badArgument("this producer already has a kpart partitioner");
+  } catch (error) {
+    routing.stop();
+    throw error;
+  }
+
+  adapted.add(client);
+  client[method] = placing(client, produce, router, routing);
+  includeHeldRecords(client, routing);
+  const get = (topic: string) => {
+    const count = routing.count(topic);
+    if (count !== null) return count;
+    const remedy = "list it in `topics`, pin its count, or await addTopic()";
+    throw failure("unknown_topic", `no partition count for topic ${JSON.stringify(topic)}: ${remedy}`);
   };
+  return { get, addTopic: (topic) => routing.request(topic) };
+}
+
+function placing(client: Client, produce: Produce, router: Router, routing: Routing): Produce {
+  const place: Produce = (topic, given, value, key, timestamp, opaque, headers) => {
+    // The client refuses it in its own words.
+    if (!topic || typeof topic !== "string") return produce(topic, given, value, key);
+    const sent = wireKey(key);
+    const asked = Number(given ?? client.defaultPartition);
+    const chosen = asked < 0 ? UNASSIGNED : asked;
+    let partition = router.route(topic, sent, chosen);
+    if (partition === null) {
+      checkArguments(produce, value, timestamp, headers);
+      // The caller may change these before the record is sent.
+      const [ownValue, ownKey, ownHeaders] = [value, sent, headers].map(copyOf) as [Buffer, Buffer, unknown];
+      const stamp = timestamp || Date.now();
+      partition = routing.admit([topic, chosen, ownValue, ownKey, stamp, opaque, ownHeaders], sent, chosen);
+      if (partition === null) return true;
+    }
+    try {
+      return produce(topic, partition, value, sent, timestamp, opaque, headers);
+    } catch (error) {
+      if (!router.refused(topic, sent, chosen, codeOf(error))) throw error;
+      return place(topic, given, value, key, timestamp, opaque, headers);
+    }
+  };
+  return place;
+}
+
+/** Throws what the client would throw for these arguments, and sends nothing. */
+function checkArguments(
+  produce: Produce,
+  value: Buffer | null | undefined,
+  timestamp: number | null | undefined,
+  headers: unknown,
+): void {
+  try {
+    produce(NO_SUCH_TOPIC, UNASSIGNED, value, null, timestamp, undefined, headers);
+  } catch (error) {
+    if (codeOf(error) !== CODES.badArgument) throw error;
+  }
+}
+
+function copyOf(value: unknown): unknown {
+  if (ArrayBuffer.isView(value)) return Buffer.copyBytesFrom(value as Uint8Array);
+  if (Array.isArray(value)) return value.map(copyOf);
+  if (typeof value !== "object" || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, copyOf(field)]));
+}
+
+/** Makes flushes, transactions and disconnecting treat held records as the client's own. */
+function includeHeldRecords(client: Client, routing: Routing): void {
+  const afterHeld = (original: Timed, defaultMs: number, objection?: () => Error | undefined): Timed => {
+    return (timeout, done) => {
+      if (!routing.holdsRecords && !objection?.()) return original.call(client, timeout, done);
+      const callback = typeof timeout === "function" ? (timeout as typeof done) : done;
+      const ms = typeof timeout === "number" ? timeout : defaultMs;
+      const deadline = ms < 0 ? Infinity : performance.now() + ms;
+      const finish = async () => {
+        while (routing.holdsRecords && performance.now() < deadline) await sleep(HELD_POLL_MS);
+        const stuck = clientError(CODES.timedOut, "records still wait for a partition count", {
+          isRetriable: true,
+        });
+        const error = objection?.() ?? (routing.holdsRecords ? stuck : undefined);
+        if (error) throw error;
+        original.call(client, ms < 0 ? ms : Math.max(1, Math.ceil(deadline - performance.now())), callback);
+      };
+      finish().catch((error: Error) => callback?.(error));
+      return client;
+    };
+  };
+  const loss = () =>
+    routing.loss && clientError(codeOf(routing.loss), routing.loss.message, { isTxnRequiresAbort: true });
+  const abort = client.abortTransaction;
+  client.flush = afterHeld(client.flush, 500);
+  client.commitTransaction = afterHeld(client.commitTransaction, 5000, loss);
+  client.abortTransaction = (timeout, done) => {
+    routing.purge(CODES.purged, "the transaction was aborted");
+    routing.loss = undefined;
+    return abort.call(client, timeout, done);
+  };
+  client.on("ready", () => routing.start());
+  client.on("disconnected", () => {
+    routing.purge(CODES.destroyed, "the producer was disconnected");
+    routing.stop();
+  });
 }
 
 /** The key in a form that the client sends unchanged. */

@@ -1,6 +1,6 @@
 //! Keys as Java's serializers write them.
 
-use kpart::key;
+use kpart::key::{self, KeyFormat};
 use napi::bindgen_prelude::Buffer;
 use napi_derive::napi;
 
@@ -25,6 +25,30 @@ fn string(value: Value) -> Result<String> {
 
 fn buffer(encoded: std::result::Result<impl Into<Vec<u8>>, kpart::Error>) -> Result<Buffer> {
     Ok(encoded.map_err(thrown)?.into().into())
+}
+
+pub(crate) fn key_format(key_type: Value, schema_id: Value) -> Result<KeyFormat> {
+    let key_type = (!key_type.is_nullish()).then(|| string(key_type));
+    let schema_id = (!schema_id.is_nullish()).then(|| integer(schema_id));
+    KeyFormat::new(key_type.transpose()?.as_deref(), schema_id.transpose()?).map_err(thrown)
+}
+
+/// Lends `read` the key that a producer with this format makes of a value.
+#[inline]
+pub(crate) fn with_formatted_key<T>(
+    value: Value,
+    format: KeyFormat,
+    read: impl FnOnce(Option<&[u8]>) -> T,
+) -> Result<T> {
+    if format.key_type.is_some() && value.is_numeric() {
+        return Ok(read(Some(
+            &format.encode_integer(integer(value)?).map_err(thrown)?,
+        )));
+    }
+    value.with_key(|bytes| {
+        let key = bytes.map(|bytes| format.encode(bytes)).transpose();
+        key.map(|key| read(key.as_deref())).map_err(thrown)
+    })?
 }
 
 #[napi(catch_unwind)]

@@ -5,7 +5,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[cold]
 pub fn thrown(error: kpart::Error) -> Error {
-    Error::new(error.code(), error)
+    match error {
+        kpart::Error::InvalidOption(_) => bad_argument(error),
+        _ => Error::new(error.code(), error),
+    }
 }
 
 #[cold]

@@ -6,5 +6,6 @@ pub mod catalog;
 pub mod encoders;
 mod error;
 pub mod placement;
+pub mod router;
 pub mod scheduler;
 mod value;

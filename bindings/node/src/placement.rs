@@ -1,9 +1,11 @@
 //! One key, many keys, and the raw hashes. A `rule` is an id from `catalog`.
 
-use kpart::{KeyBuffer, Keys, PartitionCount, Rule, Scheme, hash};
+use kpart::key::KeyFormat;
+use kpart::{Integers, KeyBuffer, Keys, PartitionCount, Rule, Scheme, hash};
 use napi::bindgen_prelude::{Array, Int32Array};
 use napi_derive::napi;
 
+use crate::encoders::{key_format, with_formatted_key};
 use crate::error::{Error, Result, bad_argument, thrown};
 use crate::value::Value;
 
@@ -12,7 +14,7 @@ const MAX_ARRAY_KEYS: u32 = 100_000_000;
 const CHUNK_KEYS: usize = 4096;
 const CHUNK_BYTES: usize = 1 << 20;
 
-fn rule_of(id: i32) -> Result<Rule> {
+pub(crate) fn rule_of(id: i32) -> Result<Rule> {
     Rule::from_id(id).ok_or_else(|| bad_argument("not a rule's id"))
 }
 
@@ -42,6 +44,20 @@ pub fn partition(rule: i32, key: Value, partitions: Value) -> Result<Option<i32>
     place(rule_of(rule)?, key, partitions)
 }
 
+#[napi(catch_unwind)]
+pub fn partition_value(
+    rule: i32,
+    value: Value,
+    partitions: Value,
+    key_type: Value,
+    schema_id: Value,
+) -> Result<Option<i32>> {
+    let (rule, partitions) = (rule_of(rule)?, partitions.partition_count()?);
+    with_formatted_key(value, key_format(key_type, schema_id)?, |key| {
+        rule.partition(key, partitions)
+    })
+}
+
 /// For a key that `rule` places.
 #[napi(catch_unwind)]
 pub fn dividend(rule: i32, key: Value) -> Result<Option<u32>> {
@@ -68,15 +84,28 @@ fn bad_batch(problem: &str) -> Error {
     thrown(kpart::Error::InvalidBatch(problem.into()))
 }
 
-fn place_all(rule: Rule, keys: &Keys, count: PartitionCount, placed: &mut Vec<i32>) -> Result<()> {
+fn place_all(
+    rule: Rule,
+    keys: &Keys,
+    format: KeyFormat,
+    count: PartitionCount,
+    placed: &mut Vec<i32>,
+) -> Result<()> {
     let start = placed.len();
     placed.resize(start + keys.len(), 0);
-    rule.partition_many(keys, count, &mut placed[start..])
+    rule.partition_values(keys, format, count, &mut placed[start..])
         .map_err(thrown)
 }
 
 #[napi(catch_unwind)]
-pub fn partition_array(rule: i32, keys: Array, partitions: Value) -> Result<Int32Array> {
+pub fn partition_array(
+    rule: i32,
+    keys: Array,
+    partitions: Value,
+    key_type: Value,
+    schema_id: Value,
+) -> Result<Int32Array> {
+    let format = key_format(key_type, schema_id)?;
     let (rule, partitions) = (rule_of(rule)?, partitions.partition_count()?);
     if keys.len() > MAX_ARRAY_KEYS {
         return Err(bad_batch("an array may hold at most 100,000,000 keys"));
@@ -87,10 +116,16 @@ pub fn partition_array(rule: i32, keys: Array, partitions: Value) -> Result<Int3
         let Ok(Some(key)) = keys.get::<Value>(index) else {
             return Err(bad_batch(&format!("key {index} cannot be read")));
         };
-        key.with_key(|key| chunk.push(key))
+        with_formatted_key(key, format, |key| chunk.push(key))
             .map_err(|error| Error::new(error.status, format!("key {index}: {}", error.reason)))?;
         if chunk.len() == CHUNK_KEYS || chunk.byte_len() >= CHUNK_BYTES || index + 1 == keys.len() {
-            place_all(rule, &chunk.keys(), partitions, &mut placed)?;
+            place_all(
+                rule,
+                &chunk.keys(),
+                KeyFormat::default(),
+                partitions,
+                &mut placed,
+            )?;
             chunk.clear();
         }
     }
@@ -104,6 +139,8 @@ pub fn partition_column(
     offsets: Value,
     validity: Value,
     partitions: Value,
+    key_type: Value,
+    schema_id: Value,
 ) -> Result<Int32Array> {
     let (rule, partitions) = (rule_of(rule)?, partitions.partition_count()?);
     let bytes = bytes
@@ -126,7 +163,38 @@ pub fn partition_column(
         keys = keys.with_validity(bitmap, 0).map_err(thrown)?;
     }
     let mut placed = Vec::new();
-    place_all(rule, &keys, partitions, &mut placed)?;
+    place_all(
+        rule,
+        &keys,
+        key_format(key_type, schema_id)?,
+        partitions,
+        &mut placed,
+    )?;
+    Ok(placed.into())
+}
+
+#[napi(catch_unwind)]
+pub fn partition_integers(
+    rule: i32,
+    values: Value,
+    partitions: Value,
+    key_type: Value,
+    schema_id: Value,
+) -> Result<Int32Array> {
+    let (rule, n) = (rule_of(rule)?, partitions.partition_count()?);
+    let format = key_format(key_type, schema_id)?;
+    let (ints, longs) = (values.typed_array::<i32>(), values.typed_array::<i64>());
+    let mut placed = vec![0; ints.map_or(0, <[_]>::len) + longs.map_or(0, <[_]>::len)];
+    match (ints, longs) {
+        (Some(ints), _) => rule.partition_integers(&Integers::new(ints), format, n, &mut placed),
+        (_, Some(longs)) => rule.partition_integers(&Integers::new(longs), format, n, &mut placed),
+        _ => {
+            return Err(bad_batch(
+                "numbers must be an Int32Array or a BigInt64Array",
+            ));
+        }
+    }
+    .map_err(thrown)?;
     Ok(placed.into())
 }
 

@@ -143,6 +143,10 @@ impl<'call> Value<'call> {
         }
     }
 
+    pub fn is_numeric(self) -> bool {
+        matches!(self.value_type(), ValueType::Number | ValueType::BigInt)
+    }
+
     pub fn is_nullish(self) -> bool {
         matches!(self.value_type(), ValueType::Null | ValueType::Undefined)
     }
@@ -183,12 +187,12 @@ impl<'call> Value<'call> {
 
     #[cold]
     fn not_a_key(self) -> Error {
-        let advice = match self.value_type() {
-            ValueType::Number | ValueType::BigInt => {
-                "; a number has many encodings, so choose one: String(id), or a key encoder \
-                 such as intKey(id) or longKey(id)"
+        let advice = match self.is_numeric() {
+            true => {
+                "; a number has many encodings, so choose one: String(id), a keyType, or a key \
+                 encoder such as intKey(id) or longKey(id)"
             }
-            _ => "",
+            false => "",
         };
         thrown(kpart::Error::InvalidKey(format!(
             "a key must be a string, a Buffer or a Uint8Array, not {}{advice}",

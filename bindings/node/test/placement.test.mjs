@@ -110,3 +110,28 @@ test("a worker thread loads the addon too", async () => {
     parentPort.postMessage(require(workerData).murmur2Partition("42", 12));`;
   assert.deepEqual(await once(new Worker(script, { eval: true, workerData: path }), "message"), [4]);
 });
+
+test("a key format encodes one value or a column as Java's serializers do", () => {
+  const [asInt, framed] = [{ keyType: "int32" }, { keyType: "hex", schemaId: 1 }];
+  for (const id of [42, 42n, "42"]) assert.equal(kpart.partition(id, 12, "murmur2", asInt), 0);
+  assert.equal(kpart.partition("54", 12, undefined, framed), 6);
+  assert.equal(kpart.partition(42, 12, undefined, { keyType: "text" }), 4);
+  const digits = { bytes: Buffer.from("42"), offsets: Int32Array.of(0, 2) };
+  for (const column of [[42], Int32Array.of(42), BigInt64Array.of(42n), digits]) {
+    assert.deepEqual([...kpart.partitionMany(column, 12, "murmur2", { keyType: "int16" })], [6]);
+  }
+  assert.deepEqual([...kpart.partitionMany([null], 12, "murmur2", asInt)], [kpart.UNKEYED]);
+  for (const [id, format, code] of [
+    [2 ** 31, asInt, "invalid_key"],
+    [1.5, asInt, "invalid_key"],
+    [42, { schemaId: 1 }, "invalid_key"],
+    [42, { keyType: "int31" }, "invalid_argument"],
+    [42, { key_type: "int32" }, "invalid_argument"],
+  ]) {
+    assert.throws(() => kpart.partition(id, 12, "murmur2", format), { code });
+    assert.throws(() => kpart.partitionMany([id], 12, "murmur2", format), { code });
+  }
+  assert.throws(() => kpart.partitionMany(Float64Array.of(42), 12, "murmur2", asInt), {
+    code: "invalid_batch",
+  });
+});

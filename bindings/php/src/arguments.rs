@@ -3,16 +3,16 @@
 //! Each type gives PHP's reflection its signature and takes any value. It is checked when it is
 //! read, because ext-php-rs's own refusal says only that an argument is invalid.
 
-use ext_php_rs::convert::{FromZval, StubLiteral};
+use std::borrow::Cow;
+
+use ext_php_rs::convert::FromZval;
 use ext_php_rs::flags::DataType;
 use ext_php_rs::prelude::*;
 use ext_php_rs::types::{ZendStr, Zval};
-use kpart::{PartitionCount, Rule};
+use kpart::PartitionCount;
+use kpart::key::KeyFormat;
 
-use crate::clients::Client;
 use crate::error::{refused, wrong_key, wrong_type};
-
-pub const DEFAULT_SCHEME: &str = "murmur2";
 
 macro_rules! argument {
     ($name:ident, $type:ident, nullable = $nullable:literal) => {
@@ -31,6 +31,7 @@ macro_rules! argument {
 }
 
 argument!(Key, String, nullable = true);
+argument!(Value, Mixed, nullable = false);
 argument!(Bytes, String, nullable = false);
 argument!(Count, Long, nullable = false);
 argument!(Integer, Long, nullable = false);
@@ -43,11 +44,31 @@ impl<'a> Key<'a> {
 
     /// `None` if the value is no key.
     #[inline]
-    pub fn read(&self) -> Option<Option<&'a [u8]>> {
+    fn read(&self) -> Option<Option<&'a [u8]>> {
         match bytes(self.0) {
             None if !self.0.is_null() => None,
             key => Some(key),
         }
+    }
+}
+
+impl<'a> Value<'a> {
+    /// The key that a producer with this format makes of it. `subject` names it in an error.
+    #[inline]
+    pub fn key(
+        &self,
+        format: KeyFormat,
+        subject: impl FnOnce() -> String,
+    ) -> PhpResult<Option<Cow<'a, [u8]>>> {
+        match (
+            Key(self.0).read(),
+            self.0.long().filter(|_| format.key_type.is_some()),
+        ) {
+            (Some(bytes), _) => bytes.map(|it| format.encode(it)).transpose(),
+            (None, Some(number)) => format.encode_integer(number).map(|it| Some(it.into())),
+            (None, None) => return Err(wrong_key(&subject(), self.0)),
+        }
+        .map_err(refused)
     }
 }
 
@@ -74,52 +95,19 @@ impl Integer<'_> {
     }
 }
 
-/// A scheme's or a client's name, or a `Kpart\Client`.
-pub enum SchemeChoice<'a> {
-    Default(&'static str),
-    Given(&'a Zval),
-}
-
-impl SchemeChoice<'_> {
-    #[inline]
-    pub fn get(self) -> PhpResult<Rule> {
-        let value = match self {
-            Self::Default(name) => return Rule::from_name(name).map_err(refused),
-            Self::Given(value) => value,
-        };
-        if let Some(name) = bytes(value) {
-            return Rule::from_name(&String::from_utf8_lossy(name)).map_err(refused);
-        }
-        let client = value.extract::<&Client>().map(Client::rule);
-        client.ok_or_else(|| wrong_type("$scheme must be a name or a Kpart\\Client", value))
-    }
-}
-
-impl<'a> FromZval<'a> for SchemeChoice<'a> {
-    const TYPE: DataType = DataType::Mixed;
-
-    #[inline]
-    fn from_zval(value: &'a Zval) -> Option<Self> {
-        Some(Self::Given(value))
-    }
-}
-
-impl From<&'static str> for SchemeChoice<'_> {
-    fn from(name: &'static str) -> Self {
-        Self::Default(name)
-    }
-}
-
-impl StubLiteral for SchemeChoice<'_> {
-    fn stub_literal(&self) -> String {
-        match self {
-            Self::Default(name) => name.stub_literal(),
-            Self::Given(_) => unreachable!("only a default is written into a signature"),
-        }
-    }
+/// `$keyType` and `$schemaId`, which say how the producer turns a value into a key.
+pub fn key_format(key_type: Option<Bytes>, schema_id: Option<Integer>) -> PhpResult<KeyFormat> {
+    let key_type = key_type
+        .filter(|it| !it.0.is_null())
+        .map(|it| it.get("keyType"));
+    let key_type = key_type.transpose()?.map(String::from_utf8_lossy);
+    let schema_id = schema_id
+        .filter(|it| !it.0.is_null())
+        .map(|it| it.get("schemaId"));
+    KeyFormat::new(key_type.as_deref(), schema_id.transpose()?).map_err(refused)
 }
 
 #[inline]
-fn bytes(value: &Zval) -> Option<&[u8]> {
+pub fn bytes(value: &Zval) -> Option<&[u8]> {
     value.zend_str().map(ZendStr::as_bytes)
 }

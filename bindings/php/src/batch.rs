@@ -1,4 +1,5 @@
 //! Placing an array of keys.
+#![expect(non_snake_case, reason = "PHP sees the parameters' names")]
 
 use std::iter;
 
@@ -7,8 +8,9 @@ use ext_php_rs::prelude::*;
 use ext_php_rs::types::{ArrayKey, ZendHashTable, Zval};
 use kpart::{KeyBuffer, UNKEYED};
 
-use crate::arguments::{Count, DEFAULT_SCHEME, Key, SchemeChoice};
-use crate::error::{refused, wrong_key};
+use crate::arguments::{Bytes, Count, Integer, Value, key_format};
+use crate::error::refused;
+use crate::scheme_choice::{DEFAULT_SCHEME, SchemeChoice};
 
 // Keys are copied for the batch call, outside PHP's memory limit, so only a chunk is held at once.
 const CHUNK_KEYS: usize = 1024;
@@ -24,8 +26,10 @@ fn partition_many(
     keys: &ZendHashTable,
     n: Count,
     scheme: SchemeChoice,
+    keyType: Option<Bytes>,
+    schemaId: Option<Integer>,
 ) -> PhpResult<ZBox<ZendHashTable>> {
-    let (n, rule) = (n.get()?, scheme.get()?);
+    let (n, rule, format) = (n.get()?, scheme.get()?, key_format(keyType, schemaId)?);
     let mut result = ZendHashTable::with_capacity(keys.nNumOfElements);
     // The plain iterator copies each string index, and takes only UTF-8 ones.
     let mut cursor = keys.iter();
@@ -37,8 +41,8 @@ fn partition_many(
             && chunk.byte_len() < CHUNK_BYTES
             && let Some((index, value)) = entries.next()
         {
-            let key = Key(value.dereference());
-            chunk.push(key.read().ok_or_else(|| wrong_element(&index, key.0))?);
+            let key = Value(value.dereference()).key(format, || element_name(&index))?;
+            chunk.push(key.as_deref());
             indexes.push(index);
         }
         partitions.resize(chunk.len(), UNKEYED);
@@ -60,10 +64,10 @@ fn array_key(index: &Zval) -> ArrayKey<'_> {
 }
 
 #[cold]
-fn wrong_element(index: &Zval, value: &Zval) -> PhpException {
+fn element_name(index: &Zval) -> String {
     let index = match array_key(index) {
         ArrayKey::ZendString(name) => format!("{:?}", String::from_utf8_lossy(name.as_bytes())),
         number => number.to_string(),
     };
-    wrong_key(&format!("$keys[{index}]"), value)
+    format!("$keys[{index}]")
 }

@@ -59,7 +59,7 @@ pub fn wrong_key(subject: &str, value: &Zval) -> PhpException {
         type_name(value)
     );
     if value.is_long() || value.is_double() {
-        message += ". A number has many encodings: choose one with (string), \
+        message += ". A number has many encodings: choose one with (string), $keyType, \
             Kpart\\encode_int(), Kpart\\encode_long() or Kpart\\encode_short()";
     }
     PhpException::new(message, 0, ce::type_error())

@@ -9,6 +9,8 @@ mod clients;
 mod encoders;
 mod error;
 mod placement;
+mod router;
+mod scheme_choice;
 
 use ext_php_rs::prelude::*;
 
@@ -24,6 +26,7 @@ pub fn get_module(module: ModuleBuilder) -> ModuleBuilder {
         batch::register,
         clients::register,
         encoders::register,
+        router::register,
     ]
     .iter()
     .fold(module.name("kpart"), |module, register| register(module))

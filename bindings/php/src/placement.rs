@@ -1,12 +1,14 @@
 //! Placing one key.
+#![expect(non_snake_case, reason = "PHP sees the parameters' names")]
 
 use ext_php_rs::flags::ClassFlags;
 use ext_php_rs::prelude::*;
 use kpart::hash::Digest;
 use kpart::{Error, Scheme};
 
-use crate::arguments::{Bytes, Count, DEFAULT_SCHEME, Key, SchemeChoice};
+use crate::arguments::{Bytes, Count, Integer, Key, Value, key_format};
 use crate::error::refused;
+use crate::scheme_choice::{DEFAULT_SCHEME, SchemeChoice};
 
 pub fn register(module: ModuleBuilder) -> ModuleBuilder {
     module
@@ -45,9 +47,16 @@ fn fnv1a_partition(key: Key, n: Count) -> PhpResult<Option<i32>> {
 
 #[php_function]
 #[php(name = "Kpart\\partition", defaults(scheme = DEFAULT_SCHEME))]
-fn partition(key: Key, n: Count, scheme: SchemeChoice) -> PhpResult<Option<i32>> {
-    let (key, n) = (key.get()?, n.get()?);
-    Ok(scheme.get()?.partition(key, n))
+fn partition(
+    key: Value,
+    n: Count,
+    scheme: SchemeChoice,
+    keyType: Option<Bytes>,
+    schemaId: Option<Integer>,
+) -> PhpResult<Option<i32>> {
+    let key = key.key(key_format(keyType, schemaId)?, || "a key".into())?;
+    let n = n.get()?;
+    Ok(scheme.get()?.partition(key.as_deref(), n))
 }
 
 #[php_function]

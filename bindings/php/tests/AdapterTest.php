@@ -17,6 +17,7 @@ final class AdapterTest extends TestCase
 {
     private const UA = RD_KAFKA_PARTITION_UA;
     private const TIMED_OUT = -185;
+    private const MESSAGE_TIMED_OUT = -192;
     private const ALWAYS_DUE = 1e-9;
 
     /** What metadata requests get, in turn: a count, a topic's error or an exception. */
@@ -38,14 +39,20 @@ final class AdapterTest extends TestCase
         self::assertSame([0], array_column($this->sent, 0));
     }
 
-    public function testUnkeyedRecordsAreLeftToTheClient(): void
+    public function testUnkeyedRecordsAreLeftToTheClientWithoutMetadata(): void
     {
-        foreach (['murmur2', 'librdkafka'] as $scheme) {
-            $topic = $this->topic([12], scheme: $scheme);
-            $topic->produce(self::UA, 0, 'value', null);
-            $topic->produce(self::UA, 0, 'value', '');
-        }
-        self::assertSame([self::UA, 9, self::UA, self::UA], array_column($this->sent, 0));
+        $this->topic([])->produce(self::UA, 0, 'value', null);
+        $this->topic([], scheme: 'librdkafka')->produce(self::UA, 0, 'value', '');
+        $this->topic([12])->produce(self::UA, 0, 'value', '');
+        $this->topic([12], scheme: 'quixstreams')->produce(self::UA, 0, 'value', null);
+        self::assertSame([self::UA, self::UA, 9, 9], array_column($this->sent, 0));
+    }
+
+    public function testAKeyThatTheSchemeIgnoresIsSpread(): void
+    {
+        $topic = $this->topic([3], scheme: 'random');
+        array_map(fn ($key) => $topic->produce(self::UA, 0, 'value', $key), ['abc', 'abc', 'abc']);
+        self::assertEqualsCanonicalizing([0, 1, 2], array_column($this->sent, 0));
     }
 
     public function testAPinnedCountIsNeverFetched(): void
@@ -56,44 +63,47 @@ final class AdapterTest extends TestCase
         self::assertSame([3], array_column($this->sent, 0));
     }
 
-    public function testAResizeIsReportedOnceAndAnOutageKeepsTheCount(): void
+    public function testAResizeIsReportedOnceAndNeitherAnOutageNorALaggingBrokerChangesTheCount(): void
     {
         $resizes = [];
         $topic = $this->topic(
-            [3, new Exception('Timed out', self::TIMED_OUT), self::unknownTopic(), 12, 12],
-            refreshInterval: self::ALWAYS_DUE,
+            [3, new Exception('Timed out', self::TIMED_OUT), 12, 3, 12],
+            refreshInterval: 0.1,
             onResize: function (...$resize) use (&$resizes): void {
                 $resizes[] = $resize;
+                throw new \RuntimeException('this must not fail the send');
             },
         );
-        for ($sends = 0; $sends < 3; $sends++) {
+        $this->iniSet('error_log', $log = tempnam(sys_get_temp_dir(), 'kpart'));
+        for ($sends = 0; $sends < 4; $sends++) {
             $topic->produce(self::UA, 0, 'value', 'abc');
+            usleep(210_000);
         }
-        $topic->refresh();
+        self::assertSame([0, 0, 3, 3], array_column($this->sent, 0));
         self::assertSame([['orders', 3, 12]], $resizes);
-        $topic->produce(self::UA, 0, 'value', 'abc');
-        self::assertSame([0, 0, 0, 3], array_column($this->sent, 0));
-        self::assertCount(1, $resizes);
+        self::assertMatchesRegularExpression('/keeping 3.*from 3 to 12.*must not fail/s', file_get_contents($log));
+        unlink($log);
     }
 
     public function testANewTopicIsWaitedFor(): void
     {
-        $leaderless = new Metadata\Topic(RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE, 0);
+        $leaderless = new Metadata\Topic('orders', RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE, 0);
         self::assertSame(12, $this->topic([$leaderless, 12], metadataTimeout: 600)->partitionCount());
     }
 
     /** @dataProvider answersWithNoCount */
     public function testNoCountIsAnErrorAndIsNotRemembered(mixed $answer, int $code): void
     {
-        $topic = $this->topic([$answer, 12], metadataTimeout: 0.01);
+        $topic = $this->topic([$answer, 12], metadataTimeout: 0.09);
         try {
             $topic->produce(self::UA, 0, 'value', 'abc');
             self::fail('it was sent');
         } catch (Exception $error) {
             self::assertSame($code, $error->getCode());
-            self::assertStringContainsString('the topic orders', $error->getMessage());
+            self::assertStringContainsString('the topic "orders"', $error->getMessage());
         }
         self::assertSame([], $this->sent);
+        usleep(100_000);
         self::assertSame(12, $topic->partitionCount());
     }
 
@@ -102,7 +112,7 @@ final class AdapterTest extends TestCase
         return [
             [self::unknownTopic(), RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART],
             [0, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART],
-            [new Exception('Timed out', self::TIMED_OUT), self::TIMED_OUT],
+            [new Exception('Timed out', self::TIMED_OUT), self::MESSAGE_TIMED_OUT],
         ];
     }
 
@@ -116,7 +126,7 @@ final class AdapterTest extends TestCase
     public static function badOptions(): array
     {
         return [
-            [['scheme' => 'murmur3'], KpartError::class],
+            [['scheme' => 'murmur4'], KpartError::class],
             [['partitions' => 0], KpartError::class],
             [['partitions' => true], \TypeError::class],
             [['refreshInterval' => 0], \ValueError::class],
@@ -126,7 +136,7 @@ final class AdapterTest extends TestCase
 
     private static function unknownTopic(): Metadata\Topic
     {
-        return new Metadata\Topic(RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, 0);
+        return new Metadata\Topic('orders', RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, 0);
     }
 
     private function topic(array $answers, mixed ...$options): Topic
@@ -138,7 +148,7 @@ final class AdapterTest extends TestCase
             if ($answer instanceof Exception) {
                 throw $answer;
             }
-            return new Metadata([is_int($answer) ? new Metadata\Topic(RD_KAFKA_RESP_ERR_NO_ERROR, $answer) : $answer]);
+            return new Metadata([is_int($answer) ? new Metadata\Topic('orders', 0, $answer) : $answer]);
         });
         $topic = new class ($this->sent) extends ProducerTopic {
             public function __construct(private array &$sent)

@@ -11,6 +11,16 @@ use Random\Randomizer;
 
 final class ExtensionTest extends TestCase
 {
+    public function testAKeyTypeAndASchemaIdGiveJavasPartitions(): void
+    {
+        self::assertSame(0, \Kpart\partition(42, 12, keyType: 'int32'));
+        self::assertSame(6, \Kpart\partition('54', 12, 'murmur2', 'hex', 1));
+        self::assertSame(0, \Kpart\partition("\x54", 12, schemaId: 2));
+        self::assertSame(['a' => 6, 6, null], \Kpart\partition_many(['a' => 42, '42', null], 12, keyType: 'int16'));
+        $this->expectExceptionMessage('does not fit a 16-bit short');
+        \Kpart\partition_many([1 << 20], 12, keyType: 'int16');
+    }
+
     public function testABatchEqualsSingleCalls(): void
     {
         $random = new Randomizer(new Mt19937(1));

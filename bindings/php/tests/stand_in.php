@@ -33,10 +33,13 @@ namespace {
             int rd_kafka_produce(void *topic, int32_t partition, int flags, const char *value, size_t value_size,
                                  const char *key, size_t key_size, void *opaque);
             int rd_kafka_flush(void *client, int timeout_ms);
+            int rd_kafka_version(void);
             int rd_kafka_last_error(void);
             const char *rd_kafka_err2str(int error);
             C, 'librdkafka.so.1');
     }
+
+    define('RD_KAFKA_VERSION', librdkafka()->rd_kafka_version());
 
     function rd_kafka_err2str(int $err): string
     {
@@ -107,7 +110,8 @@ namespace RdKafka {
             check($library->rd_kafka_metadata($this->handle, (int) $allTopics, $topic?->handle, $address, $timeoutMs));
             $topics = [];
             for ($i = 0; $i < $found->topic_count; $i++) {
-                $topics[] = new Metadata\Topic($found->topics[$i]->error, $found->topics[$i]->partition_count);
+                $topic = $found->topics[$i];
+                $topics[] = new Metadata\Topic(FFI::string($topic->name), $topic->error, $topic->partition_count);
             }
             $library->rd_kafka_metadata_destroy($found);
             return new Metadata($topics);
@@ -157,8 +161,16 @@ namespace RdKafka {
 namespace RdKafka\Metadata {
     class Topic
     {
-        public function __construct(private readonly int $error, private readonly int $partitions)
+        public function __construct(
+            private readonly string $name,
+            private readonly int $error,
+            private readonly int $partitions,
+        ) {
+        }
+
+        public function getTopic(): string
         {
+            return $this->name;
         }
 
         public function getErr(): int

@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::convert::refused;
+use crate::error::refused;
 
 /// A library, tool or librdkafka mode, as configured by default. It can stand for a scheme.
 #[pyclass(frozen, eq, module = "kpart")]

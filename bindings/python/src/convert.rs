@@ -1,42 +1,15 @@
-//! Arguments in, errors out. Nothing is coerced.
+//! Arguments, which are never coerced.
 
 use std::borrow::Cow;
 
+use kpart::key::{KeyFormat, KeyType};
 use kpart::{Error, PartitionCount, Rule, Scheme};
-use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyMemoryView, PyString};
+use pyo3::types::{PyBool, PyBytes, PyInt, PyMemoryView, PyString};
 
 use crate::clients::Client;
-
-pyo3::create_exception!(
-    kpart,
-    KpartError,
-    PyValueError,
-    "A value, setting or record that kpart refuses. `code` names the kind of fault."
-);
-
-#[cold]
-pub fn coded(code: &str, message: String) -> PyErr {
-    let error = KpartError::new_err(message);
-    match Python::attach(|py| error.value(py).setattr("code", code)) {
-        Ok(()) => error,
-        Err(failure) => failure,
-    }
-}
-
-#[cold]
-pub fn refused(error: Error) -> PyErr {
-    coded(error.code(), error.to_string())
-}
-
-#[cold]
-fn wrong_type(expected: &str, value: &Bound<'_, PyAny>, advice: &str) -> PyErr {
-    match value.get_type().name() {
-        Ok(found) => PyTypeError::new_err(format!("{expected}, not {found}{advice}")),
-        Err(failure) => failure,
-    }
-}
+use crate::error::{refused, wrong_type};
 
 /// A key's bytes, borrowed where the object is immutable. `None` is the null key.
 #[inline(always)]
@@ -52,11 +25,66 @@ pub fn key<'a>(key: &'a Bound<'_, PyAny>) -> PyResult<Option<Cow<'a, [u8]>>> {
     }
 }
 
+/// The key that a producer with this format makes of a value.
+#[inline(always)]
+pub fn formatted_key<'a>(
+    value: &'a Bound<'_, PyAny>,
+    format: KeyFormat,
+) -> PyResult<Option<Cow<'a, [u8]>>> {
+    match format == KeyFormat::default() {
+        true => key(value),
+        false => encoded_key(value, format).map(|key| key.map(Cow::Owned)),
+    }
+}
+
+fn encoded_key(value: &Bound<'_, PyAny>, format: KeyFormat) -> PyResult<Option<Vec<u8>>> {
+    let encode = |bytes: &[u8]| Ok(format.encode(bytes).map_err(refused)?.into_owned());
+    let is_bytes = value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>();
+    if format.key_type.is_some() && !is_bytes && !value.is_none() {
+        let takes_uuids = matches!(format.key_type, Some(KeyType::Uuid | KeyType::Text));
+        match integer(value, "") {
+            Ok(Some(number)) => return format.encode_integer(number).map(Some).map_err(refused),
+            // It needs more than 64 bits, which only text can hold.
+            Ok(None) => {
+                format.encode_integer(0).map_err(refused)?;
+                let number = value.py().get_type::<PyInt>().call1((value,))?;
+                return encode(number.str()?.to_str()?.as_bytes()).map(Some);
+            }
+            Err(_) if takes_uuids && is_uuid(value)? => {
+                return encode(value.str()?.to_str()?.as_bytes()).map(Some);
+            }
+            Err(_) => {}
+        }
+    }
+    key(value)?.map(|bytes| encode(&bytes)).transpose()
+}
+
+pub fn is_uuid(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    value.is_instance(&value.py().import("uuid")?.getattr("UUID")?)
+}
+
+#[inline(always)]
+pub fn key_format(
+    key_type: Option<&str>,
+    schema_id: Option<&Bound<'_, PyAny>>,
+) -> PyResult<KeyFormat> {
+    if key_type.is_none() && schema_id.is_none() {
+        return Ok(KeyFormat::default());
+    }
+    let schema_id = schema_id.map(|id| number(id, "schema_id must be an int"));
+    KeyFormat::new(key_type, schema_id.transpose()?).map_err(refused)
+}
+
+pub fn number(value: &Bound<'_, PyAny>, expected: &str) -> PyResult<i64> {
+    integer(value, expected)?
+        .ok_or_else(|| refused(Error::InvalidKey("the number does not fit 64 bits".into())))
+}
+
 #[inline(never)]
 fn buffer_key(key: &Bound<'_, PyAny>) -> PyResult<Vec<u8>> {
     byte_buffer(key)?.ok_or_else(|| {
-        let advice = ": a value has many encodings, so choose the producer's with \
-            kpart.encode_long, encode_int, encode_short, encode_uuid or encode_text";
+        let advice = ": a value has many encodings, so give an int or a UUID the producer's \
+            key_type, such as \"int64\", or use an encoder such as kpart.encode_long";
         wrong_type("a key must be str, bytes or None", key, advice)
     })
 }
@@ -69,6 +97,12 @@ fn byte_buffer(value: &Bound<'_, PyAny>) -> PyResult<Option<Vec<u8>>> {
         Err(error) => return Err(error),
     };
     if view.getattr("itemsize")?.ne(1)? || view.getattr("ndim")?.eq(0)? {
+        return Ok(None);
+    }
+    // NumPy shows a date or a duration as its eight bytes.
+    if let Some(dtype) = value.getattr_opt("dtype")?
+        && ["M", "m"].contains(&dtype.getattr("kind")?.str()?.to_str()?)
+    {
         return Ok(None);
     }
     let bytes = view.call_method0("tobytes")?;

@@ -1,14 +1,14 @@
 //! The key encoders.
 
-use kpart::{Error, key};
+use kpart::key;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::convert::{self, refused};
+use crate::convert;
+use crate::error::refused;
 
 fn number(value: &Bound<'_, PyAny>) -> PyResult<i64> {
-    convert::integer(value, "the number must be an int")?
-        .ok_or_else(|| refused(Error::InvalidKey("the number does not fit 64 bits".into())))
+    convert::number(value, "the number must be an int")
 }
 
 /// Return `value` as Java's StringSerializer writes it: UTF-8.
@@ -38,7 +38,7 @@ pub fn encode_long(value: &Bound<'_, PyAny>) -> PyResult<[u8; 8]> {
 /// Return a `uuid.UUID`, or its text, as Java's UUIDSerializer writes it: 36 lower-case characters.
 #[pyfunction]
 pub fn encode_uuid(value: &Bound<'_, PyAny>) -> PyResult<[u8; 36]> {
-    let text = match value.is_instance(&value.py().import("uuid")?.getattr("UUID")?)? {
+    let text = match convert::is_uuid(value)? {
         true => value.str()?,
         false => value.cast()?.clone(),
     };

@@ -4,8 +4,10 @@ mod arrow;
 mod clients;
 mod convert;
 mod encoders;
+mod error;
 mod order;
 mod placement;
+mod router;
 
 use pyo3::prelude::*;
 
@@ -19,11 +21,11 @@ mod _native {
     #[pymodule_export]
     use crate::clients::{Client, client, clients};
     #[pymodule_export]
-    use crate::convert::KpartError;
-    #[pymodule_export]
     use crate::encoders::{
         encode_int, encode_long, encode_schema_registry, encode_short, encode_text, encode_uuid,
     };
+    #[pymodule_export]
+    use crate::error::KpartError;
     #[pymodule_export]
     use crate::order::Scheduler;
     #[pymodule_export]
@@ -31,6 +33,8 @@ mod _native {
         Partitioner, Rule, crc32_partition, fnv1a_partition, key_hash, murmur2_partition,
         partition, partition_iterable,
     };
+    #[pymodule_export]
+    use crate::router::Router;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -6,7 +6,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt, PyList, PyString, PyType};
 
-use crate::convert::{self, SchemeArgument, refused};
+use crate::convert::{self, SchemeArgument};
+use crate::error::refused;
 
 /// Getting the GIL back can take a whole switch interval, so smaller batches keep it.
 const BYTES_WORTH_RELEASING_THE_GIL: usize = 1 << 16;
@@ -39,16 +40,21 @@ pub fn fnv1a_partition(key: &Bound<'_, PyAny>, n: &Bound<'_, PyAny>) -> PyResult
 
 /// Return the partition of `key` among `n`, or None where the key does not decide it.
 ///
-/// `scheme` is the name of a scheme, a client or a librdkafka mode, or a `Client`.
+/// `scheme` is the name of a scheme, a client or a librdkafka mode, or a `Client`. `key_type` says how
+/// the producer turns the value into bytes, and `schema_id` puts Schema Registry's framing before them.
 #[pyfunction]
-#[pyo3(signature = (key, n, scheme = SchemeArgument::murmur2()))]
-#[pyo3(text_signature = "(key, n, scheme='murmur2')")]
+#[pyo3(signature = (key, n, scheme = SchemeArgument::murmur2(), key_type = None, schema_id = None))]
+#[pyo3(text_signature = "(key, n, scheme='murmur2', key_type=None, schema_id=None)")]
 pub fn partition(
     key: &Bound<'_, PyAny>,
     n: &Bound<'_, PyAny>,
     scheme: SchemeArgument,
+    key_type: Option<&str>,
+    schema_id: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Option<i32>> {
-    place(scheme.0, key, n)
+    let partitions = convert::count(n)?;
+    let key = convert::formatted_key(key, convert::key_format(key_type, schema_id)?)?;
+    Ok(scheme.0.partition(key.as_deref(), partitions))
 }
 
 /// Return the scheme's hash of `key`, unsigned and before any reduction to a partition.
@@ -69,16 +75,19 @@ pub fn key_hash<'py>(key: &Bound<'py, PyAny>, scheme: &str) -> PyResult<Bound<'p
 }
 
 #[pyfunction]
+#[pyo3(signature = (keys, n, scheme, key_type, schema_id))]
 pub fn partition_iterable<'py>(
     keys: &Bound<'py, PyAny>,
     n: &Bound<'py, PyAny>,
     scheme: SchemeArgument,
+    key_type: Option<&str>,
+    schema_id: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Bound<'py, PyList>> {
-    let py = keys.py();
+    let (py, format) = (keys.py(), convert::key_format(key_type, schema_id)?);
     let partitions = convert::count(n)?;
     let mut buffer = KeyBuffer::new();
     for key in keys.try_iter()? {
-        match convert::key(&key?) {
+        match convert::formatted_key(&key?, format) {
             Ok(key) => buffer.push(key.as_deref()),
             Err(error) => {
                 error.add_note(py, format!("at index {} of the keys", buffer.len()))?;

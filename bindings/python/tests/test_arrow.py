@@ -109,10 +109,10 @@ def test_another_librarys_column():
 @pytest.mark.parametrize(
     ("column", "cause"),
     [
-        (pa.array([1]), "encode_long"),
-        (pa.array([1]).dictionary_encode(), "encode_long"),
-        (pl.Series([1.5]), "encode_long"),
-        (pa.array([uuid.UUID(int=1).bytes], pa.uuid()), "arrow.uuid"),
+        (pa.array([1]), "key_type"),
+        (pa.array([1]).dictionary_encode(), "key_type"),
+        (pl.Series([1.5]), "rounded"),
+        (pa.array([uuid.UUID(int=1).bytes], pa.uuid()), "key_type"),
         (pa.table({"id": ["a"]}), "column of keys"),
         (pl.DataFrame({"id": ["a"]}), "column of keys"),
     ],

@@ -1,10 +1,7 @@
 //! The ordered consumer's state machine, and the resequencer alone.
 
-use std::ffi::CString;
-use std::sync::{Mutex, MutexGuard};
-
-use crate::arguments;
-use crate::status::{Failure, KPART_ERROR_OPTION, KPART_ERROR_PANIC, Outcome};
+use crate::arguments::{c_string, lock};
+use crate::status::{Failure, KPART_ERROR_OPTION, Outcome};
 
 // The header keeps this order.
 mod options;
@@ -19,29 +16,8 @@ mod requests;
 
 mod resequencer;
 
-/// Locks an object made by `arguments::create`. A panic may have left it half changed, and a scheduler in
-/// that state could commit past unfinished records, so it then refuses every call.
-unsafe fn lock<'a, Object: AsRef<Mutex<State>> + 'a, State>(
-    object: *const Object,
-    name: &'static str,
-) -> Outcome<MutexGuard<'a, State>> {
-    // SAFETY: the header's pointer rules.
-    let mutex = unsafe { arguments::shared(object, name) }?.as_ref();
-    mutex.lock().map_err(|_| {
-        let message = format!("`{name}` is unusable after an earlier internal error: free it");
-        Failure::new(KPART_ERROR_PANIC, message)
-    })
-}
-
 fn refused(error: kpart::order::Error) -> Failure {
     Failure::new(KPART_ERROR_OPTION, error)
-}
-
-fn c_string(text: impl Into<Vec<u8>>) -> CString {
-    CString::new(text).unwrap_or_else(|error| {
-        let escaped = String::from_utf8_lossy(&error.into_vec()).replace('\0', "\\0");
-        CString::new(escaped).expect("every NUL was replaced")
-    })
 }
 
 /// Keeps a key or text alive in `kept`. The empty key still gets an address that C may use.

@@ -5,8 +5,11 @@ declare(strict_types=1);
 namespace Kpart\RdKafka;
 
 use Kpart\Client;
+use Kpart\Internal\Router;
+use RdKafka\Exception;
 use RdKafka\Producer;
 use RdKafka\ProducerTopic;
+use ValueError;
 
 use function Kpart\partition;
 
@@ -18,34 +21,43 @@ use function Kpart\partition;
  */
 final class Topic
 {
-    private readonly int|CachedCount $partitions;
+    /** librdkafka takes a timeout as 32 bits of milliseconds. */
+    private const LONGEST_S = 2_000_000;
+
+    private readonly string $name;
+    private readonly Router $router;
+    private readonly Routing $routing;
 
     /**
      * @param string|Client $scheme A scheme's or a client's name, or a client.
      * @param ?int $partitions A count to pin, which is then never fetched. Declared mixed so that PHP
      *     does not coerce it.
      * @param float $refreshInterval Seconds after which the count is due for a refresh.
-     * @param float $metadataTimeout Seconds that the first fetch may take.
+     * @param float $metadataTimeout Seconds that a keyed send may wait for the count.
      * @param ?callable(string, int, int): mixed $onResize Gets the topic, the old count and the new.
      */
     public function __construct(
         Producer $producer,
         private readonly ProducerTopic $topic,
-        private readonly string|Client $scheme = 'murmur2',
+        string|Client $scheme = 'murmur2',
         mixed $partitions = null,
         float $refreshInterval = 30.0,
-        float $metadataTimeout = 10.0,
+        float $metadataTimeout = 60.0,
         ?callable $onResize = null,
     ) {
-        // Refuses a bad scheme or count now, and not at the first send.
-        partition(null, $partitions ?? 1, $scheme);
-        $this->partitions = $partitions ?? new CachedCount(
-            $producer,
-            $topic,
-            $refreshInterval,
-            $metadataTimeout,
-            $onResize === null ? null : $onResize(...),
-        );
+        // Refuses what JSON would coerce.
+        partition(null, $partitions ?? 1);
+        $this->name = $topic->getName();
+        $timeoutMs = self::milliseconds('metadataTimeout', $metadataTimeout);
+        $options = [
+            'settings' => ['message.timeout.ms' => (string) $timeoutMs],
+            'builds' => false,
+            'pinned' => $partitions === null ? [] : [$this->name => $partitions],
+            'refresh_ms' => self::milliseconds('refreshInterval', $refreshInterval),
+            'timeout_ms' => $timeoutMs,
+        ];
+        $this->router = new Router($scheme, json_encode($options, JSON_FORCE_OBJECT | JSON_THROW_ON_ERROR));
+        $this->routing = new Routing($this->router, $producer, $topic, $onResize === null ? null : $onResize(...));
     }
 
     /** As ProducerTopic::produce(), whose argument names it keeps. */
@@ -56,7 +68,13 @@ final class Topic
         ?string $key = null,
         mixed ...$rest,
     ): void {
-        $this->topic->produce($this->choose($partition, $key), $msgflags, $payload, $key, ...$rest);
+        $placed = $this->router->route($this->name, $key, $partition) ?? $this->routing->admit($key, $partition);
+        try {
+            $this->topic->produce($placed, $msgflags, $payload, $key, ...$rest);
+        } catch (Exception $refusal) {
+            $this->router->refused($this->name, $key, $partition, $refusal->getCode()) || throw $refusal;
+            $this->produce($partition, $msgflags, $payload, $key, ...$rest);
+        }
     }
 
     /** As ProducerTopic::producev(). */
@@ -67,37 +85,41 @@ final class Topic
         ?string $key = null,
         mixed ...$rest,
     ): void {
-        $this->topic->producev($this->choose($partition, $key), $msgflags, $payload, $key, ...$rest);
+        $placed = $this->router->route($this->name, $key, $partition) ?? $this->routing->admit($key, $partition);
+        try {
+            $this->topic->producev($placed, $msgflags, $payload, $key, ...$rest);
+        } catch (Exception $refusal) {
+            $this->router->refused($this->name, $key, $partition, $refusal->getCode()) || throw $refusal;
+            $this->producev($partition, $msgflags, $payload, $key, ...$rest);
+        }
     }
 
     public function getName(): string
     {
-        return $this->topic->getName();
+        return $this->name;
     }
 
     /**
      * The count that keys are placed by.
      *
-     * @throws \RdKafka\Exception If there is none yet, and the cluster gives none.
+     * @throws Exception If there is none yet, and the cluster gives none.
      */
     public function partitionCount(): int
     {
-        return is_int($this->partitions) ? $this->partitions : $this->partitions->get();
+        return $this->routing->count();
     }
 
     /** Refreshes the count if that is due. Call it between jobs, so that no send has to. */
     public function refresh(): void
     {
-        if ($this->partitions instanceof CachedCount) {
-            $this->partitions->refresh();
-        }
+        $this->routing->refresh();
     }
 
-    private function choose(int $partition, ?string $key): int
+    private static function milliseconds(string $name, float $seconds): int
     {
-        if ($partition !== RD_KAFKA_PARTITION_UA) {
-            return $partition;
+        if (!($seconds > 0 && $seconds <= self::LONGEST_S)) {
+            throw new ValueError("\$$name must be above 0 and at most " . self::LONGEST_S . ' seconds');
         }
-        return partition($key, $this->partitionCount(), $this->scheme) ?? RD_KAFKA_PARTITION_UA;
+        return (int) ceil($seconds * 1000);
     }
 }

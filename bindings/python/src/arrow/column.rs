@@ -4,14 +4,25 @@
 
 use std::borrow::Cow;
 
-use arrow_buffer::ArrowNativeType;
+use arrow_buffer::{ArrowNativeType, bit_util};
 use arrow_data::ffi::FFI_ArrowArray;
 use arrow_schema::DataType;
-use kpart::{Error, Keys};
+use kpart::key::KeyFormat;
+use kpart::{Error, Integers, KeyBuffer, Keys, PartitionCount, Rule};
 
 pub struct Column {
     pub key_type: DataType,
+    /// Its values are UUIDs, in 16 bytes each.
+    pub holds_uuids: bool,
     pub chunks: Vec<FFI_ArrowArray>,
+}
+
+/// What is asked of every value of a column.
+#[derive(Clone, Copy)]
+pub struct Job {
+    pub rule: Rule,
+    pub format: KeyFormat,
+    pub partitions: PartitionCount,
 }
 
 const VALIDITY: usize = 0;
@@ -116,6 +127,64 @@ impl<'a> Chunk<'a> {
                 other => Err(Error::InvalidBatch(format!("{other} does not hold keys"))),
             }
         }
+    }
+
+    /// The UUIDs of a chunk of 16-byte values, as text.
+    pub fn uuids(self) -> Result<KeyBuffer, Error> {
+        assert_eq!(self.key_type, &DataType::FixedSizeBinary(16));
+        // SAFETY: that type has 16 bytes a slot.
+        let bytes = unsafe { buffer::<u8>(self.array, SLOTS, self.end() * 16) }?;
+        let (validity, mut uuids) = (self.validity()?, KeyBuffer::new());
+        for (slot, uuid) in bytes
+            .as_chunks()
+            .0
+            .iter()
+            .enumerate()
+            .skip(self.array.offset())
+        {
+            let is_valid = validity
+                .as_ref()
+                .is_none_or(|it| bit_util::get_bit(it, slot));
+            let text = format!("{:032x}", u128::from_be_bytes(*uuid));
+            uuids.push(is_valid.then_some(text.as_bytes()));
+        }
+        Ok(uuids)
+    }
+
+    /// Places a chunk of integers.
+    pub fn place_integers(self, job: Job, out: &mut [i32]) -> Result<(), Error> {
+        // SAFETY: each arm names the type that the schema gives the slots.
+        unsafe {
+            match self.key_type {
+                DataType::Int8 => self.place_slots::<i8>(job, out),
+                DataType::UInt8 => self.place_slots::<u8>(job, out),
+                DataType::Int16 => self.place_slots::<i16>(job, out),
+                DataType::UInt16 => self.place_slots::<u16>(job, out),
+                DataType::Int32 => self.place_slots::<i32>(job, out),
+                DataType::UInt32 => self.place_slots::<u32>(job, out),
+                DataType::Int64 => self.place_slots::<i64>(job, out),
+                DataType::UInt64 => self.place_slots::<u64>(job, out),
+                other => unreachable!("{other} is no integer"),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The chunk's slots must be of type `T`.
+    unsafe fn place_slots<T: ArrowNativeType + Into<i128>>(
+        self,
+        job: Job,
+        out: &mut [i32],
+    ) -> Result<(), Error> {
+        // SAFETY: the caller vouches for the type, and there is one value a slot.
+        let values = unsafe { buffer::<T>(self.array, SLOTS, self.end()) }?;
+        let (first, validity) = (self.array.offset(), self.validity()?);
+        let mut integers = Integers::new(&values[first..]);
+        if let Some(bitmap) = &validity {
+            integers = integers.with_validity(bitmap, first)?;
+        }
+        job.rule
+            .partition_integers(&integers, job.format, job.partitions, out)
     }
 
     /// Writes a dictionary chunk's indices to `out`. Null slots' are arbitrary, and -1 is out of range.

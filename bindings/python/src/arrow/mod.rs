@@ -14,18 +14,26 @@ use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyIterator, PyList};
 
-use crate::convert::{self, SchemeArgument, refused};
+use crate::convert::{self, SchemeArgument};
+use crate::error::refused;
 
 #[pyfunction]
+#[pyo3(signature = (keys, n, scheme, key_type, schema_id))]
 pub fn partition_arrow(
     keys: &Bound<'_, PyAny>,
     n: &Bound<'_, PyAny>,
     scheme: SchemeArgument,
+    key_type: Option<&str>,
+    schema_id: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<PartitionArray> {
-    let partitions = convert::count(n)?;
-    let column = import::column(keys)?;
+    let job = column::Job {
+        rule: scheme.0,
+        partitions: convert::count(n)?,
+        format: convert::key_format(key_type, schema_id)?,
+    };
+    let column = import::column(keys, job.format)?;
     keys.py()
-        .detach(|| place::column(&column, scheme.0, partitions).map(PartitionArray::new))
+        .detach(|| place::column(&column, job).map(PartitionArray::new))
         .map_err(refused)
 }
 

@@ -2,9 +2,10 @@
 
 use arrow_buffer::bit_util;
 use arrow_schema::DataType;
-use kpart::{Error, PartitionCount, Rule, UNKEYED};
+use kpart::key::{KeyFormat, KeyType};
+use kpart::{Error, UNKEYED};
 
-use super::column::{Chunk, Column};
+use super::column::{Chunk, Column, Job};
 
 pub struct Placed {
     pub partitions: Vec<i32>,
@@ -12,10 +13,13 @@ pub struct Placed {
     pub may_have_unkeyed: bool,
 }
 
-pub fn column(column: &Column, rule: Rule, partitions: PartitionCount) -> Result<Placed, Error> {
+pub fn column(column: &Column, job: Job) -> Result<Placed, Error> {
+    let Job {
+        rule, partitions, ..
+    } = job;
     let mut placer = Placer {
-        rule,
-        partitions,
+        job,
+        holds_uuids: column.holds_uuids,
         null_partition: rule.partition(None, partitions).unwrap_or(UNKEYED),
         saw_nulls: false,
         dictionary: Default::default(),
@@ -36,8 +40,8 @@ pub fn column(column: &Column, rule: Rule, partitions: PartitionCount) -> Result
 }
 
 struct Placer {
-    rule: Rule,
-    partitions: PartitionCount,
+    job: Job,
+    holds_uuids: bool,
     null_partition: i32,
     saw_nulls: bool,
     /// The last dictionary's identity and its values' partitions: chunks usually share one.
@@ -50,6 +54,11 @@ impl Placer {
             return Ok(());
         }
         self.saw_nulls |= chunk.array.null_count_opt() != Some(0);
+        let Job {
+            rule,
+            format,
+            partitions,
+        } = self.job;
         match chunk.key_type {
             DataType::Null => {
                 self.saw_nulls = true;
@@ -60,7 +69,13 @@ impl Placer {
                 self.place_dictionary(chunk, values)?;
                 self.look_up(chunk, out)
             }
-            _ => chunk.with_keys(|keys| self.rule.partition_many(&keys, self.partitions, out)),
+            other if other.is_integer() => chunk.place_integers(self.job, out),
+            _ if self.holds_uuids => {
+                let key_type = Some(KeyType::Uuid);
+                let format = KeyFormat { key_type, ..format };
+                rule.partition_values(&chunk.uuids()?.keys(), format, partitions, out)
+            }
+            _ => chunk.with_keys(|keys| rule.partition_values(&keys, format, partitions, out)),
         }
     }
 

@@ -15,7 +15,7 @@ use pyo3::types::{PyList, PyTuple};
 
 use self::events::{Batch, Needs};
 use self::state::State;
-use crate::convert::coded;
+use crate::error::coded;
 
 /// A role's place in `Role::ALL`, and a cluster.
 type ClientId = (usize, u32);
