@@ -9,6 +9,8 @@ import pytest
 from support.manual import ROOT, blocks
 
 PAGE = "docs/c.md"
+# tests/live runs the producer.
+WITHOUT_A_BROKER = [block for block in blocks(PAGE, "c") if "rdkafka.h" not in block]
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
 
@@ -61,10 +63,10 @@ def test_the_manuals_own_command_builds_its_first_example(env, tmp_path):
 
 
 @pytest.mark.parametrize("package", ["kpart", "kpart-static"])
-@pytest.mark.parametrize("index", range(len(blocks(PAGE, "c"))))
+@pytest.mark.parametrize("index", range(len(WITHOUT_A_BROKER)))
 def test_each_c_example_prints_what_it_says(build, env, index, package):
-    example = blocks(PAGE, "c")[index]
-    program = build(example, [package, *(["rdkafka"] if "rdkafka.h" in example else [])])
+    example = WITHOUT_A_BROKER[index]
+    program = build(example, [package])
     assert run(program, env=env) == promised(example)
     assert ("libkpart.so.0" in needed_libraries(program)) == (package == "kpart")
 

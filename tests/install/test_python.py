@@ -43,7 +43,8 @@ def test_a_git_url(tmp_path, git_url):
 
 
 def test_the_other_examples(tmp_path):
-    _, *examples = blocks("docs/python.md", "python")
+    # tests/live runs the producers.
+    _, *examples = [block for block in blocks("docs/python.md", "python") if "sys.argv" not in block]
     assert examples
     for example in examples:
         subprocess.run([sys.executable, "-I", "-c", example], cwd=tmp_path, check=True)

@@ -8,6 +8,7 @@ from live.programs import CONSUMERS, PRODUCERS, chosen
 
 def pytest_addoption(parser):
     parser.addoption("--only", default="", help="run one language's programs, or one program")
+    parser.addoption("--newest", action="store_true", help="run the programs that are marked `newest`")
     parser.addoption("--records", type=int, default=6_000, help="records for each consumer group")
 
 

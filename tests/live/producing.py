@@ -3,7 +3,7 @@
 import select
 import subprocess
 from collections.abc import Iterable
-from typing import Self
+from typing import IO, Self
 
 from live.broker import Cluster
 from live.programs import PRODUCERS
@@ -13,9 +13,11 @@ Record = tuple[bytes | None, str]
 
 
 class RunningProducer:
-    def __init__(self, name: str, cluster: Cluster, topic: str, scheme: str = "default") -> None:
+    def __init__(
+        self, name: str, cluster: Cluster, topic: str, scheme: str = "default", stderr: IO | None = None
+    ) -> None:
         self._name = name
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        pipes = {"stderr": stderr, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self._process = PRODUCERS[name].start(cluster.address, topic, scheme, **pipes)
 
     def __enter__(self) -> Self:
@@ -24,11 +26,17 @@ class RunningProducer:
     def __exit__(self, failure: type | None, *_: object) -> None:
         try:
             if not failure:
-                self._process.communicate(timeout=DEADLINE_S)
-                assert self._process.returncode == 0, f"{self._name} exited with {self._process.returncode}"
+                self.finish()
         finally:
-            self._process.kill()
-            self._process.wait()
+            self.kill()
+
+    def finish(self) -> None:
+        self._process.communicate(timeout=DEADLINE_S)
+        assert self._process.returncode == 0, f"{self._name} exited with {self._process.returncode}"
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
 
     def send(self, records: Iterable[Record]) -> None:
         """Returns once the broker has them all."""

@@ -17,6 +17,9 @@ class Program:
     env: dict[str, str]
     splits_keys: bool = False
     adapter: bool = True
+    keeps_counts: bool = False
+    refreshes_only_in_use: bool = False
+    newest: bool = False
     rebalancing: list[str] = field(default_factory=list)
     several_clusters: bool = False
 
@@ -46,6 +49,7 @@ CONSUMERS = discover("consumers")
 
 
 def chosen(programs: dict[str, Program], config) -> list[Program]:
-    """The programs that pytest's --only option leaves."""
-    only = config.getoption("only")
-    return [program for program in programs.values() if only in {"", program.language, program.name}]
+    """The programs that pytest's options --only and --newest leave."""
+    only, newest = config.getoption("only"), config.getoption("newest")
+    named = [program for program in programs.values() if only in {"", program.language, program.name}]
+    return [program for program in named if program.newest == newest]

@@ -35,10 +35,11 @@ def _new_id() -> str:
 class Brokers(Cluster):
     """They are numbered from 1. The groups' offsets are on `offsets_on`, whose first is the coordinator."""
 
-    def __init__(self, count: int, offsets_on: list[int]) -> None:
+    def __init__(self, count: int, offsets_on: list[int], settings: dict | None = None) -> None:
         self._ports = {node: free_port() for node in [CONTROLLER, *range(1, count + 1)]}
         super().__init__(",".join(f"127.0.0.1:{port}" for port in list(self._ports.values())[1:]))
         self._offsets_on = offsets_on
+        self._settings = SETTINGS | QUICK | (settings or {})
         self._folder = Path(tempfile.mkdtemp(prefix="kpart-brokers-"))
         self._processes: dict[int, subprocess.Popen] = {}
 
@@ -128,7 +129,7 @@ class Brokers(Cluster):
         }
         files = {
             data / "meta.properties": identity,
-            self._folder / f"{node}.properties": SETTINGS | QUICK | own,
+            self._folder / f"{node}.properties": self._settings | own,
         }
         for path, settings in files.items():
             path.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))

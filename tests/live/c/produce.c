@@ -58,6 +58,7 @@ int main(int argc, char **argv) {
     set(conf, "bootstrap.servers", argv[1]);
     set(conf, "topic.metadata.refresh.interval.ms", "500");
     set(conf, "metadata.max.age.ms", "600000");
+    set(conf, "enable.idempotence", "true");
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     if (strcmp(argv[3], "default") != 0 && kpart_rdkafka_set_partitioner(conf, argv[3]) < 0) {
         fail(kpart_last_error());

@@ -48,12 +48,16 @@ void run(const std::string &adapter, const std::string &brokers, const std::stri
     set(*conf, "bootstrap.servers", brokers);
     set(*conf, "topic.metadata.refresh.interval.ms", "500");
     set(*conf, "metadata.max.age.ms", "600000");
+    set(*conf, "enable.idempotence", "true");
     set(*conf, "dr_cb", &deliveries);
     if (scheme != "default" && adapter == "partitioner-cb") {
         topic_conf.reset(RdKafka::Conf::create(RdKafka::Conf::CONF_TOPIC));
         set(*topic_conf, "partitioner_cb", &partitioner.emplace(kpart::Scheme(scheme)));
     } else if (scheme != "default") {
         kpart::set_partitioner(*conf, scheme);
+        // This replaces the topic configuration that held the partitioner.
+        const std::unique_ptr<RdKafka::Conf> later(RdKafka::Conf::create(RdKafka::Conf::CONF_TOPIC));
+        set(*conf, "default_topic_conf", later.get());
     }
 
     std::string reason;

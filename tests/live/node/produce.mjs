@@ -1,34 +1,50 @@
 // The producer protocol of tests/live/README.md, for each Node client: produce.mjs CLIENT BROKERS TOPIC SCHEME
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import * as forKafkajs from "kpart/kafkajs";
 import * as forPlatformatic from "kpart/platformatic";
 import { usePartitioner } from "kpart/rdkafka";
-import { importClient, requireClient } from "../../../bindings/node/test/clients.mjs";
+import { requireClient } from "../../../bindings/node/test/clients.mjs";
 
 const [client, brokers, topic, scheme] = process.argv.slice(2);
-// `make test-node-current-clients` runs other releases and clients in node-rdkafka's place.
-const { KPART_NODE_CLIENTS, KPART_NODE_CLIENT } = process.env;
-const requireAddon = KPART_NODE_CLIENTS ? createRequire(`${KPART_NODE_CLIENTS}/`) : requireClient;
+const { KPART_NODE_CLIENTS } = process.env;
+const load = KPART_NODE_CLIENTS ? createRequire(`${KPART_NODE_CLIENTS}/`) : requireClient;
 const adapted = scheme !== "default";
 const REFRESH_MS = 300;
-const librdkafkaConfig = { "bootstrap.servers": brokers, "topic.metadata.refresh.interval.ms": REFRESH_MS };
+// The client keeps its five-minute refresh, so it is the adapter that must notice a resize.
+const librdkafkaConfig = { "bootstrap.servers": brokers, "enable.idempotence": true };
+const adapterOptions = {
+  scheme,
+  refreshMs: REFRESH_MS,
+  onChange() {
+    throw new Error("this callback fails");
+  },
+};
 
-async function kafkajs(defaultPartitioner) {
-  const { Kafka, Partitioners, logLevel } = requireClient("kafkajs");
-  const kafka = new Kafka({ brokers: [brokers], logLevel: logLevel.NOTHING, connectionTimeout: 30_000 });
+async function kafkajs(name, defaultPartitioner) {
+  const { Kafka, Partitioners, logLevel } = load(name);
+  const retry = { retries: 100, maxRetryTime: 1000 };
+  const kafka = new Kafka({
+    brokers: brokers.split(","),
+    logLevel: logLevel.NOTHING,
+    connectionTimeout: 30_000,
+    retry,
+  });
   const createPartitioner = adapted ? forKafkajs.createPartitioner(scheme) : Partitioners[defaultPartitioner];
-  const producer = kafka.producer({ createPartitioner, metadataMaxAge: REFRESH_MS, retry: { retries: 10 } });
+  const producer = kafka.producer({ createPartitioner, metadataMaxAge: REFRESH_MS, idempotent: true, retry });
   await producer.connect();
   return { send: (messages) => producer.send({ topic, messages }), close: () => producer.disconnect() };
 }
 
-async function platformatic() {
-  const { Producer } = await importClient("@platformatic/kafka");
+async function platformatic(name) {
+  const { Producer } = await import(load.resolve(name));
   const producer = new Producer({
     clientId: "kpart-live",
-    bootstrapBrokers: [brokers],
+    bootstrapBrokers: brokers.split(","),
+    idempotent: true,
+    retries: 60,
     metadataMaxAge: REFRESH_MS,
     connectTimeout: 30_000,
     timeout: 30_000,
@@ -42,11 +58,12 @@ async function platformatic() {
 }
 
 async function callbackApi(name) {
-  const producer = new (requireAddon(name).Producer)({ ...librdkafkaConfig, dr_cb: true });
-  await promisify(producer.connect).call(producer, { topic });
+  const producer = new (load(name).Producer)({ ...librdkafkaConfig, dr_cb: true });
+  const connect = () => promisify(producer.connect).call(producer, { topic });
+  while (!(await connect().catch(() => sleep(REFRESH_MS)))) console.error("connecting again");
   producer.setPollInterval(10);
   producer.on("delivery-report", (error, { opaque }) => (error ? opaque.reject(error) : opaque.resolve()));
-  if (adapted) await usePartitioner(producer, { scheme, topics: [topic], refreshMs: REFRESH_MS });
+  if (adapted) await usePartitioner(producer, adapterOptions);
   const sendOne = ({ key, value }) =>
     new Promise((resolve, reject) => {
       // Without kpart, only a string makes sure of an empty key.
@@ -62,21 +79,24 @@ async function callbackApi(name) {
 async function confluentPromiseApi() {
   // It logs to standard output, which the protocol needs.
   console.info = console.error;
-  const { Kafka } = requireAddon("@confluentinc/kafka-javascript").KafkaJS;
+  const { Kafka } = load("@confluentinc/kafka-javascript").KafkaJS;
   const producer = new Kafka(librdkafkaConfig).producer();
   await producer.connect();
-  if (adapted) await usePartitioner(producer, { scheme, topics: [topic], refreshMs: REFRESH_MS });
+  if (adapted) await usePartitioner(producer, { ...adapterOptions, topics: [topic] });
   return { send: (messages) => producer.send({ topic, messages }), close: () => producer.disconnect() };
 }
 
 const producer = await {
-  kafkajs: () => kafkajs("DefaultPartitioner"),
-  "kafkajs-legacy": () => kafkajs("LegacyPartitioner"),
-  platformatic,
+  kafkajs: () => kafkajs("kafkajs", "DefaultPartitioner"),
+  "kafkajs-lowest": () => kafkajs("kafkajs-lowest", "DefaultPartitioner"),
+  "kafkajs-legacy": () => kafkajs("kafkajs", "LegacyPartitioner"),
+  platformatic: () => platformatic("@platformatic/kafka"),
+  "platformatic-lowest": () => platformatic("platformatic-lowest"),
   "node-rdkafka": () => callbackApi("node-rdkafka"),
   confluent: () => callbackApi("@confluentinc/kafka-javascript"),
+  "confluent-lowest": () => callbackApi("confluent-lowest"),
   "confluent-promises": confluentPromiseApi,
-}[KPART_NODE_CLIENT ?? client]();
+}[client]();
 
 // kafkajs and @platformatic/kafka make one record batch of a send, and the broker takes at most 1 MB.
 const RECORDS_PER_SEND = 64;

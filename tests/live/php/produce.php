@@ -11,16 +11,30 @@ require __DIR__ . '/../../../bindings/php/tests/bootstrap.php';
 $error = RD_KAFKA_RESP_ERR_NO_ERROR;
 $conf = new RdKafka\Conf();
 $conf->set('bootstrap.servers', $brokers);
+$conf->set('enable.idempotence', 'true');
 $conf->setDrMsgCb(function ($producer, $message) use (&$error): void {
     $error = $error ?: $message->err;
 });
 $producer = new RdKafka\Producer($conf);
 $topic = $producer->newTopic($name);
 if ($scheme !== 'default') {
-    $topic = new Kpart\RdKafka\Topic($producer, $topic, $scheme, refreshInterval: 0.5, metadataTimeout: 60);
+    $onResize = fn () => throw new RuntimeException('this callback fails');
+    $topic = new Kpart\RdKafka\Topic($producer, $topic, $scheme, refreshInterval: 0.5, onResize: $onResize);
 }
 
-while (($line = fgets(STDIN)) !== false) {
+// As a worker does, it refreshes between jobs.
+$nextLine = function () use ($topic): string|false {
+    while ($topic instanceof Kpart\RdKafka\Topic) {
+        [$input, $none] = [[STDIN], null];
+        if (stream_select($input, $none, $none, 0, 100_000)) {
+            break;
+        }
+        $topic->refresh();
+    }
+    return fgets(STDIN);
+};
+
+while (($line = $nextLine()) !== false) {
     [$word, $value] = explode(' ', rtrim($line, "\n")) + [1 => null];
     if ($word === 'flush') {
         RdKafka\check($producer->flush(120_000) ?: $error);

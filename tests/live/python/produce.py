@@ -2,8 +2,10 @@
 
 import asyncio
 import sys
+import time
 
 REFRESH_MS = 500
+RECONNECT_S = 0.5
 
 
 def batches():
@@ -23,13 +25,18 @@ def batches():
 def with_confluent_kafka(brokers, topic, scheme):
     import confluent_kafka
 
-    config = {"bootstrap.servers": brokers, "topic.metadata.refresh.interval.ms": REFRESH_MS}
+    config = {"bootstrap.servers": brokers}
     if scheme is None:
         producer = confluent_kafka.Producer(config)
     else:
         import kpart.confluent
 
-        producer = kpart.confluent.Producer(config, scheme=scheme, refresh_interval=REFRESH_MS / 1000)
+        def on_resize(*_):
+            raise RuntimeError("this callback fails")
+
+        # The client keeps its five-minute refresh, so it is the adapter that must notice a resize.
+        options = {"scheme": scheme, "refresh_interval": REFRESH_MS / 1000, "on_resize": on_resize}
+        producer = kpart.confluent.Producer(config, **options)
 
     def check(error, _):
         if error:
@@ -42,16 +49,20 @@ def with_confluent_kafka(brokers, topic, scheme):
             producer.flush()
 
 
-def with_kafka_python(major_version, brokers, topic, scheme):
+def with_kafka_python(brokers, topic, scheme):
     import kafka
 
-    assert kafka.__version__.startswith(major_version), kafka.__version__
-    options = {"bootstrap_servers": brokers, "metadata_max_age_ms": REFRESH_MS}
+    options = {"bootstrap_servers": brokers, "metadata_max_age_ms": REFRESH_MS, "enable_idempotence": True}
     if scheme is not None:
         import kpart.kafka_python
 
         options["partitioner"] = kpart.kafka_python.Partitioner(scheme)
-    producer = kafka.KafkaProducer(**options)
+    while True:
+        try:
+            producer = kafka.KafkaProducer(**options)
+            break
+        except kafka.errors.KafkaError:
+            time.sleep(RECONNECT_S)
     for records in batches():
         for sent in [producer.send(topic, value, key) for key, value in records]:
             sent.get()
@@ -61,16 +72,24 @@ def with_kafka_python(major_version, brokers, topic, scheme):
 async def with_aiokafka(brokers, topic, scheme):
     import aiokafka
 
-    options = {"bootstrap_servers": brokers, "metadata_max_age_ms": REFRESH_MS}
+    options = {"bootstrap_servers": brokers, "metadata_max_age_ms": REFRESH_MS, "enable_idempotence": True}
     if scheme is not None:
         import kpart.aiokafka
 
         options["partitioner"] = kpart.aiokafka.Partitioner(scheme)
-    async with aiokafka.AIOKafkaProducer(**options) as producer:
-        pending = batches()
-        # Input is read on a thread, so that the loop can go on refreshing metadata.
-        while (records := await asyncio.to_thread(next, pending, None)) is not None:
-            await asyncio.gather(*[await producer.send(topic, value, key) for key, value in records])
+    while True:
+        producer = aiokafka.AIOKafkaProducer(**options)
+        try:
+            await producer.start()
+            break
+        except aiokafka.errors.KafkaConnectionError:
+            await producer.stop()
+            await asyncio.sleep(RECONNECT_S)
+    pending = batches()
+    # Input is read on a thread, so that the loop can go on refreshing metadata.
+    while (records := await asyncio.to_thread(next, pending, None)) is not None:
+        await asyncio.gather(*[await producer.send(topic, value, key) for key, value in records])
+    await producer.stop()
 
 
 def main(client, brokers, topic, scheme):
@@ -80,7 +99,7 @@ def main(client, brokers, topic, scheme):
     elif client == "aiokafka":
         asyncio.run(with_aiokafka(*arguments))
     else:
-        with_kafka_python(client.removeprefix("kafka-python-"), *arguments)
+        with_kafka_python(*arguments)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"net"
 	"strings"
 	"time"
 
@@ -23,17 +25,20 @@ func confluentSender(brokers, topic string, scheme *kpart.Scheme) (sender, error
 		Produce(*kafka.Message, chan kafka.Event) error
 	}
 	var err error
+	to := kafka.TopicPartition{Topic: &topic} // The adapter needs no Partition.
 	if scheme == nil {
-		(*config)["topic.metadata.refresh.interval.ms"] = int(refreshInterval.Milliseconds())
+		to.Partition = kafka.PartitionAny
 		producer, err = kafka.NewProducer(config)
 	} else {
 		// The client keeps its five-minute refresh, so it is the adapter that must notice a resize.
-		options := &kpartconfluent.ProducerOptions{RefreshInterval: refreshInterval, MetadataTimeout: time.Minute}
+		options := &kpartconfluent.ProducerOptions{
+			RefreshInterval: refreshInterval,
+			OnCountChange:   func(string, int32, int32) { panic("this callback fails") },
+		}
 		producer, err = kpartconfluent.NewProducer(config, *scheme, options)
 	}
 	return func(records []record) error {
 		reports := make(chan kafka.Event, len(records))
-		to := kafka.TopicPartition{Topic: &topic, Partition: kafka.PartitionAny}
 		for _, r := range records {
 			if err := producer.Produce(&kafka.Message{TopicPartition: to, Key: r.key, Value: r.value}, reports); err != nil {
 				return err
@@ -52,7 +57,10 @@ func saramaSender(brokers, topic string, scheme *kpart.Scheme) (sender, error) {
 	config := sarama.NewConfig()
 	config.Producer.Return.Successes = true
 	config.Producer.RequiredAcks = sarama.WaitForAll
+	config.Producer.Idempotent = true
+	config.Net.MaxOpenRequests = 1
 	config.Producer.Retry.Max = 100
+	config.Metadata.Retry.Max = 1000 // It waits for a broker that is late.
 	config.Metadata.RefreshFrequency = refreshInterval
 	if scheme != nil {
 		config.Producer.Partitioner = kpartsarama.Partitioner(*scheme)
@@ -87,7 +95,13 @@ func kafkaGoSender(brokers, topic string, scheme *kpart.Scheme) (sender, error) 
 		for i, r := range records {
 			messages[i] = kafkago.Message{Key: r.key, Value: r.value}
 		}
-		return writer.WriteMessages(context.Background(), messages...)
+		// Without a broker it fails at once, before it has sent anything.
+		for {
+			if err := writer.WriteMessages(context.Background(), messages...); !errors.As(err, new(*net.OpError)) {
+				return err
+			}
+			time.Sleep(refreshInterval)
+		}
 	}, nil
 }
 
