@@ -1,4 +1,4 @@
-# The scheduler and the drivers of an earlier commit, which bench-consumer measures these against.
+# An earlier commit, which bench-consumer and bench-producers measure this one against.
 BASELINE_COMMIT := 7e78afd
 BASELINE := $(TOOLS)/baseline/$(BASELINE_COMMIT)
 CONTENDERS := bench/go/contender/main.go bench/node/contender.mjs bench/consumer/cpp/contender.cpp

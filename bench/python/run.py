@@ -4,17 +4,21 @@ import array
 import ctypes
 import random
 import statistics
+import struct
 import sys
 import time
 import timeit
 import uuid
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 
 import confluent_kafka
 import kafka.partitioner
 import kpart
 import kpart.confluent
+import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 from live.broker import shared_broker
@@ -98,6 +102,48 @@ def columns() -> None:
             row(work, figure, "the C API's batch", c, "ns/key", "ratio<=1.2")
 
 
+def integer_columns() -> None:
+    count = 5_000_000
+    ids = np.random.default_rng(3).integers(-(2**63), 2**63, count)
+    in_polars, in_pandas = pl.DataFrame({"id": ids}), pd.DataFrame({"id": ids})
+
+    def by_polars(place: Callable[[pl.Series], pl.Series]) -> pl.Series:
+        return in_polars.with_columns(partition=place(in_polars["id"]))["partition"]
+
+    def by_pandas(place: Callable[[pd.Series], object]) -> pd.Series:
+        in_pandas["partition"] = place(in_pandas["id"])
+        return in_pandas["partition"]
+
+    for name, schema_id in ("bare", None), ("framed", 7):
+
+        def each(column: pl.Series | pd.Series, schema_id: int | None = schema_id) -> list[int | None]:
+            return [
+                kpart.partition(id_, PARTITIONS, "murmur2", "int64", schema_id) for id_ in column.to_list()
+            ]
+
+        at_once = partial(kpart.partition_many, n=PARTITIONS, key_type="int64", schema_id=schema_id)
+        frame = b"" if schema_id is None else struct.pack(">bi", 0, schema_id)
+        expected = [
+            confluent_kafka.murmur2(frame + struct.pack(">q", id_), PARTITIONS) for id_ in ids.tolist()
+        ]
+        for package, assign, looped in (
+            ("polars", by_polars, lambda column, each=each: pl.Series(each(column), dtype=pl.Int32)),
+            ("pandas", by_pandas, each),
+        ):
+            calls = [partial(assign, at_once), partial(assign, looped)]
+            assert [call().to_list() for call in calls] == [expected, expected]
+            ours, loop = minima(5, *(partial(timeit.timeit, call, number=1) for call in calls))
+            work = f"5M int64 keys, {name}, placed and assigned in {package} {version(package)}"
+            row(
+                work,
+                ours / count * 1e9,
+                "kpart.partition in a loop",
+                loop / count * 1e9,
+                "ns/key",
+                "speedup>=20",
+            )
+
+
 def producer() -> None:
     keys, value = uuids(50_000), bytes(100)
 
@@ -121,6 +167,6 @@ def producer() -> None:
 
 
 if __name__ == "__main__":
-    works = {work.__name__: work for work in [one_call, columns, producer]}
+    works = {work.__name__: work for work in [one_call, columns, integer_columns, producer]}
     for chosen in sys.argv[2:] or works:
         works[chosen]()
