@@ -52,7 +52,7 @@ func (c *callback) install(client *kafka.Producer) error {
 		conf = C.rd_kafka_conf_get_default_topic_conf(C.rd_kafka_conf(handle.UnsafePointer()))
 	}
 	if conf == nil {
-		return errors.New("kpart: this release of confluent-kafka-go cannot take a partitioner: use 2.14 to 2.16")
+		return errors.New("kpart: this release of confluent-kafka-go cannot take a partitioner: use 2.14")
 	}
 	c.handle = cgo.NewHandle(c)
 	C.rd_kafka_topic_conf_set_opaque(conf, C.uintptr_t(c.handle))

@@ -23,6 +23,11 @@ const adapterOptions = {
   },
 };
 
+// kafkajs and @platformatic/kafka cannot retry a send that only some of its partitions have refused.
+const oneByOne = (send) => async (records) => {
+  for (const record of records) await send(record);
+};
+
 async function kafkajs(name, defaultPartitioner) {
   const { Kafka, Partitioners, logLevel } = load(name);
   const retry = { retries: 100, maxRetryTime: 1000 };
@@ -35,7 +40,10 @@ async function kafkajs(name, defaultPartitioner) {
   const createPartitioner = adapted ? forKafkajs.createPartitioner(scheme) : Partitioners[defaultPartitioner];
   const producer = kafka.producer({ createPartitioner, metadataMaxAge: REFRESH_MS, idempotent: true, retry });
   await producer.connect();
-  return { send: (messages) => producer.send({ topic, messages }), close: () => producer.disconnect() };
+  return {
+    send: oneByOne((message) => producer.send({ topic, messages: [message] })),
+    close: () => producer.disconnect(),
+  };
 }
 
 async function platformatic(name) {
@@ -44,17 +52,23 @@ async function platformatic(name) {
     clientId: "kpart-live",
     bootstrapBrokers: brokers.split(","),
     idempotent: true,
-    retries: 60,
+    retries: 0,
     metadataMaxAge: REFRESH_MS,
     connectTimeout: 30_000,
     timeout: 30_000,
     ...(adapted && { partitioner: forPlatformatic.createPartitioner(scheme) }),
   });
   const toMessage = ({ key, value }) => ({ topic, key: key ?? undefined, value });
-  return {
-    send: (records) => producer.send({ messages: records.map(toMessage) }),
-    close: () => producer.close(),
-  };
+  // Its own retries keep asking a former leader, or a broker that is not there yet.
+  async function send(record) {
+    while (
+      !(await producer.send({ messages: [toMessage(record)] }).catch((error) => console.error(error.message)))
+    ) {
+      producer.clearMetadata();
+      await sleep(REFRESH_MS);
+    }
+  }
+  return { send: oneByOne(send), close: () => producer.close() };
 }
 
 async function callbackApi(name) {
@@ -98,12 +112,10 @@ const producer = await {
   "confluent-promises": confluentPromiseApi,
 }[client]();
 
-// kafkajs and @platformatic/kafka make one record batch of a send, and the broker takes at most 1 MB.
-const RECORDS_PER_SEND = 64;
 const records = [];
 for await (const line of createInterface({ input: process.stdin })) {
   if (line === "flush") {
-    while (records.length > 0) await producer.send(records.splice(0, RECORDS_PER_SEND));
+    await producer.send(records.splice(0));
     console.log("ok");
   } else {
     const [key, value] = line.split(" ");
