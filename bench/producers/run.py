@@ -12,7 +12,7 @@ from pathlib import Path
 from live.broker import ROOT, Cluster, shared_broker
 
 HERE = Path(__file__).resolve().parent
-PARTITIONS, RECORDS, ROUNDS = 12, 50_000, 60
+PARTITIONS, RECORDS, ROUNDS = 12, 20_000, 200
 # librdkafka has the first itself, and kpart places by the second.
 SCHEMES = ["murmur2", "kafkajs-legacy"]
 
@@ -40,8 +40,9 @@ def compare(broker: Cluster, scheme: str, *programs: list[str]) -> list[float]:
         os.write(process.stdin.fileno(), b"\n")
         return float(process.stdout.readline())
 
-    # Totals, because with a broker on the same cores the best round is luck. The first rounds warm up.
-    rounds = [[seconds(process) for process in running] for _ in range(5 + ROUNDS)][5:]
+    # Totals, because with a broker on the same cores the best round is luck. They take turns to go first,
+    # and the first rounds warm up.
+    rounds = [[seconds(it) for it in running[::way]][::way] for way in [1, -1] * (3 + ROUNDS // 2)][6:]
     for process in running:
         process.communicate()
     assert broker.end_offsets(topics[0]) == broker.end_offsets(topics[1])

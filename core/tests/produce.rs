@@ -355,6 +355,11 @@ proptest! {
         for (sends, ms, answer) in script {
             (0..sends).for_each(|_| binding.send(KEYED));
             binding.run(ms, &answers[answer]);
+            if let Some(lease) = binding.router.lease("orders", binding.now) {
+                binding.now += i64::from(lease.ms) - 1;
+                let leased = Rule::from_name("murmur2").unwrap().partition(KEYED.key, lease.count);
+                prop_assert_eq!(binding.router.route(KEYED, binding.now), leased);
+            }
         }
         binding.run(4 * REFRESH, &has(12, None));
         prop_assert!(binding.sent.is_sorted_by_key(|it| it.0));

@@ -55,6 +55,13 @@ class Sender:
         self.sent += records
         self.running.send((key, f"{self.id}|{number}|{'x' * padding}") for key, number, _ in records)
 
+    def send_until(self, condition, count, what):
+        def holds():
+            self.send(KEYS, count)
+            return condition()
+
+        wait_until(holds, what)
+
 
 class Run:
     def __init__(self, cluster, topic, senders, stack):
@@ -156,9 +163,7 @@ def lagging_broker(run):
 
     def send_through_the_lag(sender):
         sender.proxy.lags = True
-        wait_until(
-            lambda: sender.send(KEYS, MORE) or time.sleep(0.2) or sender.proxy.stale_answers > 3, "lag"
-        )
+        sender.send_until(lambda: sender.proxy.stale_answers > 3, MORE, "stale answers")
 
     run.each(send_through_the_lag)
 
@@ -192,9 +197,7 @@ def leader_change(run):
     run.send(FIRST)
     with ThreadPoolExecutor() as pool:
         election = pool.submit(elect_preferred_leaders)
-        run.each(
-            lambda sender: wait_until(lambda: sender.send(KEYS * 3, FIRST) or election.done(), "leaders")
-        )
+        run.each(lambda sender: sender.send_until(election.done, FIRST, "the elections"))
         election.result()
     wait_until(lambda: all_are(lambda it: it.leader == 2), "broker 2 to lead")
     run.send(FIRST)

@@ -1,8 +1,9 @@
 package kpartconfluent
 
 /*
-#include <stddef.h>
-#include <stdint.h>
+#cgo !kpart_dynamic pkg-config: kpart-static
+#cgo kpart_dynamic pkg-config: kpart
+#include <kpart.h>
 
 // These come from the librdkafka that the client links, whose header it keeps to itself.
 void *rd_kafka_conf(void *client);
@@ -12,7 +13,18 @@ void rd_kafka_topic_conf_set_partitioner_cb(void *conf, void *callback);
 int32_t rd_kafka_msg_partitioner_random(void *topic, void *key, size_t len, int32_t count, void *, void *);
 const char *rd_kafka_topic_name(void *topic);
 
-int32_t kpartconfluentPlace(void *topic, void *key, size_t len, int32_t count, uintptr_t opaque, uintptr_t);
+int32_t kpartconfluentPlace(void *topic, void *key, size_t len, int32_t count, uintptr_t handle, uintptr_t);
+
+// A scheme needs no call back into Go, which would cost more than its hash.
+static inline int32_t by_scheme(void *topic, void *key, size_t len, int32_t count, uintptr_t scheme, uintptr_t unused) {
+	int32_t partition = kpart_partition((int32_t)scheme, key, len, count);
+	if (partition == KPART_UNKEYED) {
+		return rd_kafka_msg_partitioner_random(topic, key, len, count, NULL, NULL);
+	}
+	return partition < 0 ? count : partition;
+}
+
+static inline void *by_scheme_address(void) { return by_scheme; }
 */
 import "C"
 
@@ -55,6 +67,11 @@ func (c *callback) install(client *kafka.Producer) error {
 		return errors.New("kpart: this release of confluent-kafka-go cannot take a partitioner: use 2.14")
 	}
 	c.handle = cgo.NewHandle(c)
+	if scheme, isScheme := c.partitioner.(kpart.Scheme); isScheme && len(c.pinned) == 0 {
+		C.rd_kafka_topic_conf_set_opaque(conf, C.uintptr_t(scheme.ID()))
+		C.rd_kafka_topic_conf_set_partitioner_cb(conf, C.by_scheme_address())
+		return nil
+	}
 	C.rd_kafka_topic_conf_set_opaque(conf, C.uintptr_t(c.handle))
 	C.rd_kafka_topic_conf_set_partitioner_cb(conf, C.kpartconfluentPlace)
 	return nil

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ruleId } from "./catalog";
 import { badArgument, checkMilliseconds, checkTopics, failure, refuseUnknownOptions } from "./errors";
-import { native, type Router } from "./native";
+import { native } from "./native";
 import {
   type Client,
   clientError,
@@ -64,7 +64,7 @@ export async function usePartitioner(
   const produce = (client._oldProduce ?? client.produce).bind(client);
   const forCore = { settings, builds: false, pinned, refresh_ms: refreshMs, timeout_ms: timeoutMs };
   const router = new native.Router(rule, JSON.stringify(forCore));
-  const routing = new Routing(router, client, produce, options);
+  const routing = new Routing(rule, router, client, produce, options);
   try {
     for (const topic of topics) await routing.request(topic);
     if (adapted.has(client)) throw badArgument("this producer already has a kpart partitioner");
@@ -74,7 +74,7 @@ export async function usePartitioner(
   }
 
   adapted.add(client);
-  client[method] = placing(client, produce, router, routing);
+  client[method] = placing(client, produce, routing);
   includeHeldRecords(client, routing);
   const get = (topic: string) => {
     const count = routing.count(topic);
@@ -85,14 +85,14 @@ export async function usePartitioner(
   return { get, addTopic: (topic) => routing.request(topic) };
 }
 
-function placing(client: Client, produce: Produce, router: Router, routing: Routing): Produce {
+function placing(client: Client, produce: Produce, routing: Routing): Produce {
   const place: Produce = (topic, given, value, key, timestamp, opaque, headers) => {
     // The client refuses it in its own words.
     if (!topic || typeof topic !== "string") return produce(topic, given, value, key);
     const sent = wireKey(key);
     const asked = Number(given ?? client.defaultPartition);
     const chosen = asked < 0 ? UNASSIGNED : asked;
-    let partition = router.route(topic, sent, chosen);
+    let partition = routing.route(topic, sent, chosen);
     if (partition === null) {
       checkArguments(produce, value, timestamp, headers);
       // The caller may change these before the record is sent.
@@ -104,7 +104,7 @@ function placing(client: Client, produce: Produce, router: Router, routing: Rout
     try {
       return produce(topic, partition, value, sent, timestamp, opaque, headers);
     } catch (error) {
-      if (!router.refused(topic, sent, chosen, codeOf(error))) throw error;
+      if (!routing.refused(topic, sent, chosen, error)) throw error;
       return place(topic, given, value, key, timestamp, opaque, headers);
     }
   };
@@ -128,7 +128,7 @@ function checkArguments(
 function copyOf(value: unknown): unknown {
   if (ArrayBuffer.isView(value)) return Buffer.copyBytesFrom(value as Uint8Array);
   if (Array.isArray(value)) return value.map(copyOf);
-  if (typeof value !== "object" || value === null) return value;
+  if (!value || Object.getPrototypeOf(value) !== Object.prototype) return value;
   return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, copyOf(field)]));
 }
 

@@ -1,7 +1,7 @@
 /** Takes the steps that core's router asks for: it asks for counts, and sends held records. */
 import { inspect } from "node:util";
 import { failure } from "./errors";
-import type { Router } from "./native";
+import { native, type Router } from "./native";
 import { type Answer, ask, type Client, clientError, codeOf, type Produce, sibling } from "./rdkafka-client";
 
 export interface CountListeners {
@@ -11,6 +11,7 @@ export interface CountListeners {
   onRefreshError?: (topic: string, error: Error) => unknown;
 }
 
+type Key = string | Buffer | null;
 type Problem = { code: number; text: string };
 type Admission = { kind: "send"; partition: number } | { kind: "hold" } | ({ kind: "refuse" } & Problem);
 type Step =
@@ -29,18 +30,25 @@ export class Routing {
   loss: Error | undefined;
   readonly #held = new Map<number, Parameters<Produce>>();
   readonly #requests = new Map<number, { resolve: () => void; reject: (error: Error) => void }>();
+  /** Counts that core lets this place by. A call to the router costs three times what the hash does. */
+  readonly #leases = new Map<string, number>();
+  readonly #placesNull: boolean;
   #tickets = 0;
   #lookup: Client | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #waking: NodeJS.Immediate | undefined;
   #isRunning = false;
   #isStopped = false;
 
   constructor(
+    private readonly rule: number,
     private readonly router: Router,
     private readonly client: Client,
     private readonly produce: Produce,
     private readonly listeners: CountListeners,
-  ) {}
+  ) {
+    this.#placesNull = native.partition(rule, null, 1) !== null;
+  }
 
   get holdsRecords(): boolean {
     return this.#held.size > 0;
@@ -55,18 +63,37 @@ export class Routing {
     if (this.#isStopped) return Promise.reject(failure("no_metadata", "the producer is disconnected"));
     const ticket = this.#tickets++;
     this.#call("request", { topic, ticket });
-    this.#wake(0);
+    this.#wake();
     return new Promise((resolve, reject) => this.#requests.set(ticket, { resolve, reject }));
   }
 
+  /** The partition to send a record with. After null, call `admit`. */
+  route(topic: string, key: Key, chosen: number): number | null {
+    const isLeftAlone = chosen >= 0 || (key === null && !this.#placesNull);
+    if (isLeftAlone) return this.holdsRecords ? this.router.route(topic, key, chosen) : chosen;
+    const count = this.#leases.get(topic);
+    const placed = count === undefined ? null : native.partition(this.rule, key, count);
+    if (placed !== null) return placed;
+    const routed = this.router.route(topic, key, chosen);
+    if (routed !== null && count === undefined) this.#lease(topic);
+    return routed;
+  }
+
+  /** Whether a record that the client refused is to be routed again. */
+  refused(topic: string, key: Key, chosen: number, error: unknown): boolean {
+    this.#leases.delete(topic);
+    return this.router.refused(topic, key, chosen, codeOf(error));
+  }
+
   /** The partition for a record that the router did not place at once, or null if it is now held. */
-  admit(record: Parameters<Produce>, key: string | Buffer | null, chosen: number): number | null {
+  admit(record: Parameters<Produce>, key: Key, chosen: number): number | null {
     const [topic, , value] = record;
+    this.#leases.delete(topic);
     const [ticket, size] = [this.#tickets++, Buffer.byteLength(key ?? "") + (value?.length ?? 0)];
     const admission = JSON.parse(this.router.admit(topic, key, chosen, ticket, size)) as Admission;
     if (admission.kind === "refuse") throw clientError(admission.code, admission.text);
     if (admission.kind === "hold") this.#held.set(ticket, record);
-    this.#wake(0);
+    this.#wake();
     return admission.kind === "send" ? admission.partition : null;
   }
 
@@ -78,7 +105,7 @@ export class Routing {
 
   start(): void {
     this.#isStopped = false;
-    this.#wake(0);
+    this.#wake();
   }
 
   stop(): void {
@@ -94,10 +121,25 @@ export class Routing {
     return JSON.parse(this.router.call(JSON.stringify({ call, ...fields }))) as Result;
   }
 
-  #wake(ms: number): void {
+  #lease(topic: string): void {
+    const lease = this.#call<{ count: number; ms: number } | null>("lease", { topic });
+    if (lease === null) return;
+    this.#leases.set(topic, lease.count);
+    setTimeout(() => this.#leases.delete(topic), lease.ms).unref();
+  }
+
+  #wake(): void {
+    // Not a timer, which a steady run of sends would put off for ever.
+    this.#waking ??= setImmediate(() => {
+      this.#waking = undefined;
+      void this.#run();
+    });
+  }
+
+  #sleep(ms: number): void {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => void this.#run(), ms);
-    if (ms > 0 && !this.holdsRecords && this.#requests.size === 0) this.#timer.unref();
+    if (!this.holdsRecords && this.#requests.size === 0) this.#timer.unref();
   }
 
   // One request at a time: each holds one of libuv's four threads, for its whole timeout in an outage.
@@ -107,12 +149,15 @@ export class Routing {
     while (!this.#isStopped) {
       const step = this.#call<Step>("next");
       if (step.kind === "wait") {
-        this.#wake(step.ms);
+        this.#sleep(step.ms);
         break;
       }
-      if (step.kind === "ask")
+      if (step.kind === "ask") {
         this.#call("answer", await this.#ask(step.topic, step.lookup, step.timeout_ms));
-      else this.#take(step);
+        this.#leases.delete(step.topic);
+      } else {
+        this.#take(step);
+      }
     }
     this.#isRunning = false;
     if (this.#isStopped) this.#closeLookup();
@@ -153,7 +198,7 @@ export class Routing {
 
   #fail(tickets: number[], error: Error): void {
     this.loss = error;
-    warn(`${tickets.length} held records were not sent: ${error.message}`);
+    warn(`held records were not sent (${tickets.length}): ${error.message}`);
     for (const ticket of tickets) {
       const [topic, , value, key, timestamp, opaque] = this.#held.get(ticket)!;
       this.#held.delete(ticket);

@@ -85,6 +85,19 @@ final class AdapterTest extends TestCase
         unlink($log);
     }
 
+    public function testASendFromOnResizeGetsItsOwnPartition(): void
+    {
+        $onResize = function () use (&$topic): void {
+            $topic->produce(self::UA, 0, 'value', '');
+        };
+        $topic = $this->topic([3, 12, 12], refreshInterval: 0.1, onResize: $onResize);
+        $this->iniSet('error_log', '/dev/null');
+        $topic->partitionCount();
+        usleep(210_000);
+        $topic->produce(self::UA, 0, 'value', 'abc');
+        self::assertSame(['' => 9, 'abc' => 3], array_column($this->sent, 0, 3));
+    }
+
     public function testANewTopicIsWaitedFor(): void
     {
         $leaderless = new Metadata\Topic('orders', RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE, 0);

@@ -109,7 +109,7 @@ pub(super) const CLIENTS: &[Client] = &[
     library("kafka_ex", "1.1.0", JAVA, NotNeeded).traps(&["Its legacy partitioner uses another scheme: see kafka_ex-legacy."]),
     library("kafka_ex-legacy", "1.1.0", UNSIGNED_MURMUR2, Setting("use its default partitioner"))
         .traps(&["This is its legacy partitioner, which was the default until 2020."]),
-    library("dekaf-legacy", "before July 2026", UNSIGNED_MURMUR2, Setting("upgrade Dekaf"))
+    library("dekaf-legacy", "before July 2026", Rule::new(Scheme::Murmur2Unsigned, BothUnkeyed), Setting("upgrade Dekaf"))
         .only_read()
         .traps(&["Later releases mask the hash's sign bit as Java does, so an upgrade moves keys."]),
     library("sinek", "9.1.0", Rule::new(Scheme::Murmur3, BothUnkeyed), Setting("options: { murmurHashVersion: '2' }"))
@@ -163,7 +163,7 @@ pub(super) const CLIENTS: &[Client] = &[
     tool("redpanda-client", Rule::new(Scheme::Murmur2Unsigned, BothUnkeyed), Setting("give each record its partition"))
         .traps(&["This is the client inside the Redpanda broker, and not rpk."]),
     tool("kt", Rule::new(Scheme::JavaHashcode, NullUnkeyed), Setting("give each record its partition"))
-        .traps(&["This holds with -partitioner hashCode, which is not the Java client's scheme."]),
+        .traps(&["This holds with -partitioner hashCode. Without it, and for a null key, it sends to partition 0."]),
     tool("mirrormaker2", Rule::IGNORES_KEY, Setting("fix the source topic's producers"))
         .traps(&["It copies each record to the partition that it had in the source topic."]),
 

@@ -16,6 +16,7 @@ enum Call {
     Handed { code: i32 },
     Request { topic: String, ticket: u64 },
     Count { topic: String },
+    Lease { topic: String },
     Purge,
 }
 
@@ -41,6 +42,7 @@ impl Router {
             Call::Handed { code } => json!(self.handed(code, now)),
             Call::Request { topic, ticket } => json!(self.request(&topic, ticket, now)),
             Call::Count { topic } => json!(self.count(&topic)),
+            Call::Lease { topic } => json!(self.lease(&topic, now)),
             Call::Purge => json!(self.purge()),
         };
         Ok(result.to_string())

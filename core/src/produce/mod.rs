@@ -12,6 +12,6 @@ mod router;
 mod settings;
 mod topic;
 
-pub use protocol::{Admission, Answer, Options, Record, Setup, Step, code};
+pub use protocol::{Admission, Answer, Lease, Options, Record, Setup, Step, code};
 pub use router::Router;
 pub use settings::check_partitioner;

@@ -55,6 +55,14 @@ pub struct Record<'a> {
     pub partition: i32,
 }
 
+/// Spares a binding the router's call for each record, where that is costly. For this long, and until
+/// it tells the router anything about the topic, it may itself place by this count every key that the rule hashes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Lease {
+    pub count: PartitionCount,
+    pub ms: u32,
+}
+
 /// What becomes of a record that [`Router::route`](super::Router::route) did not place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]

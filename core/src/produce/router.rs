@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::protocol::{Admission, Answer, Options, Record, Setup, Step, code};
+use super::protocol::{Admission, Answer, Lease, Options, Record, Setup, Step, code};
 use super::settings::{self, Limits};
 use super::topic::{Choice, Held, Policy, Topic};
 use crate::hash::Digest;
@@ -61,6 +61,10 @@ impl Router {
     /// The count in use.
     pub fn count(&self, topic: &str) -> Option<PartitionCount> {
         self.topics.get(topic)?.count()
+    }
+
+    pub fn lease(&self, topic: &str, now: i64) -> Option<Lease> {
+        self.topics.get(topic)?.lease(&self.policy, now)
     }
 
     /// The partition to send a record with, -1 included. After `None`, call [`admit`](Self::admit).

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::count::{Count, Seen, Verdict};
-use super::protocol::{Answer, Step, code};
+use super::protocol::{Answer, Lease, Step, code};
 use super::settings::Limits;
 use crate::hash::Digest;
 use crate::{PartitionCount, Reduction};
@@ -158,6 +158,21 @@ impl Topic {
             self.prompted_at = now;
         }
         is_news
+    }
+
+    /// The count, and for how long sends need not be noted.
+    pub fn lease(&self, policy: &Policy, now: i64) -> Option<Lease> {
+        let intervals = if policy.has_lookup { 2 } else { 1 };
+        let ms = match self.is_pinned {
+            true => policy.refresh_ms,
+            false => self.checked_at + intervals * policy.refresh_ms - now,
+        };
+        let is_settled = self.doubt.is_none() && self.held.is_empty() && ms > 0;
+        let (count, ms) = (
+            self.count().filter(|_| is_settled)?,
+            ms.min(i32::MAX.into()) as u32,
+        );
+        Some(Lease { count, ms })
     }
 
     pub fn contradict(&mut self) {

@@ -30,6 +30,14 @@ def new_producer(broker, **options):
     return Producer(broker.config, **{"metadata_timeout": DEADLINE_S} | options)
 
 
+def poll_until(producer, condition, what):
+    def holds():
+        producer.poll(0)
+        return condition()
+
+    wait_until(holds, what)
+
+
 def placed(broker, topic):
     return {message.key(): message.partition() for message in broker.read(topic)}
 
@@ -89,9 +97,7 @@ def test_the_clients_keyword_arguments_work(caplog):
         caplog.at_level(logging.DEBUG),
         Producer({"debug": "generic"}, logger=logging.getLogger("own")) as producer,
     ):
-        wait_until(
-            lambda: producer.poll(0.1) is None or "own" in {it.name for it in caplog.records}, "a log line"
-        )
+        poll_until(producer, lambda: "own" in {it.name for it in caplog.records}, "a log line")
     with Producer(**NO_BROKER) as producer:
         assert len(producer) == 0
 
@@ -207,7 +213,7 @@ def test_without_a_broker_records_wait_as_the_plain_clients_do(kind):
         send()
     assert producer.flush(0.01) == len(producer) == 2
     producer.purge()
-    wait_until(lambda: producer.poll(0.1) is None or len(codes) == 2, "the purged records' reports")
+    poll_until(producer, lambda: len(codes) == 2, "the purged records' reports")
     send()
     assert producer.flush(DEADLINE_S) == 0
     assert codes == [KafkaError._PURGE_QUEUE, KafkaError._PURGE_QUEUE, KafkaError._MSG_TIMED_OUT]

@@ -38,9 +38,7 @@ final class Routing
         if ($admission->kind === 'send') {
             return $admission->partition;
         }
-        $partition = $this->stepUntil('send')->partition;
-        $this->call('handed', code: RD_KAFKA_RESP_ERR_NO_ERROR);
-        return $partition;
+        return $this->stepUntil('send')->partition;
     }
 
     public function count(): int
@@ -58,16 +56,24 @@ final class Routing
 
     private function stepUntil(string $kind): object
     {
-        while (($step = $this->call('next'))->kind !== $kind) {
-            match ($step->kind) {
-                'wait' => usleep(1000 * $step->ms),
-                'ask' => $this->call('answer', ...$this->ask($step->lookup, $step->timeout_ms)),
-                'fail', 'no_count' => throw new Exception($step->text, $step->code),
-                'refresh_failed' => error_log("kpart: $step->text"),
-                'resized' => $this->announce($step),
-            };
+        $resizes = [];
+        try {
+            while (($step = $this->call('next'))->kind !== $kind) {
+                match ($step->kind) {
+                    'wait' => usleep(1000 * $step->ms),
+                    'ask' => $this->call('answer', ...$this->ask($step->lookup, $step->timeout_ms)),
+                    'fail', 'no_count' => throw new Exception($step->text, $step->code),
+                    'refresh_failed' => error_log("kpart: $step->text"),
+                    'resized' => $resizes[] = $step,
+                    'count' => null, // For a call that an exception ended.
+                };
+            }
+            return $step;
+        } finally {
+            // Otherwise the next send, which may be onResize's own, would get this record's partition.
+            $this->call('purge');
+            array_map($this->announce(...), $resizes);
         }
-        return $step;
     }
 
     private function announce(object $resize): void

@@ -15,7 +15,8 @@ from ._routing import Record, Routing, as_kafka_error
 
 UNASSIGNED = -1
 LONGEST_MS = 2**31 - 1
-# How often a call that waits for held records looks at them again.
+# How often a call that waits for held records looks at them again. It sleeps in Python between
+# looks, since under gevent the thread that sends them cannot run while the client blocks.
 HELD_POLL_S = 0.01
 
 _PAYLOADS = (bytes, str, type(None))
@@ -163,9 +164,10 @@ class Producer(confluent_kafka.Producer):
             return _client_poll(self, timeout)
         left = _countdown(timeout)
         while routing.held or routing.failed:
-            served = self._report_failures() or _client_poll(self, min(left(), HELD_POLL_S))
+            served = self._report_failures() or _client_poll(self, 0)
             if served or not left():
                 return served
+            time.sleep(min(left(), HELD_POLL_S))
         return _client_poll(self, timeout if timeout < 0 else left())
 
     def flush(self, timeout: float = -1) -> int:
@@ -214,10 +216,9 @@ class Producer(confluent_kafka.Producer):
     def _release_held(self, timeout: float) -> float:
         """Wait until no record is held, and return what is left of the timeout."""
         left = _countdown(timeout)
-        self._report_failures()
         while self._routing.held and left():
-            _client_poll(self, min(left(), HELD_POLL_S))
-            self._report_failures()
+            _client_poll(self, 0)  # Makes room in the client's queue.
+            time.sleep(min(left(), HELD_POLL_S))
         self._report_failures()
         return timeout if timeout < 0 else left()
 

@@ -63,9 +63,10 @@ class Routing:
         self._lock = threading.RLock()
         self._woken = threading.Event()
         self._is_closed = False
-        self._thread: threading.Thread | None = None
         # Weak, so that a producer that is dropped without close() still goes, and its thread too.
         self._client = weakref.ref(client, lambda _, woken=self._woken: woken.set())  # type: ignore[misc]
+        self._thread = threading.Thread(target=self._run, name="kpart-counts", daemon=True)
+        self._thread.start()
 
     def __len__(self) -> int:
         return len(self.held) + len(self.failed)
@@ -80,7 +81,7 @@ class Routing:
             admission = json.loads(self.router.admit(record.topic, record.key, partition, ticket, size))
             if admission["kind"] == "hold":
                 self.held[ticket] = record._replace(timestamp=stamp, headers=headers)
-            self._wake()
+            self._woken.set()
         if admission["kind"] != "refuse":
             return admission.get("partition")  # type: ignore[no-any-return]
         if admission["code"] == KafkaError._QUEUE_FULL:
@@ -96,7 +97,7 @@ class Routing:
                 raise RuntimeError("the producer has been closed")
             self._requests[ticket] = answer
             self._call("request", topic=topic, ticket=ticket)
-            self._wake()
+            self._woken.set()
         while threading.current_thread() is self._thread and not answer.done():
             self._take_step()  # on_resize is asking.
         return answer.result()
@@ -117,17 +118,11 @@ class Routing:
             self._woken.set()
             while self._requests:
                 self._requests.popitem()[1].set_exception(RuntimeError("the producer has been closed"))
-        if self._thread is not None and self._thread is not threading.current_thread():
+        if self._thread is not threading.current_thread():
             self._thread.join()
 
     def _call(self, call: str, **arguments: object) -> Any:
         return json.loads(self.router.call(json.dumps({"call": call, **arguments})))
-
-    def _wake(self) -> None:
-        self._woken.set()
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._run, name="kpart-counts", daemon=True)
-            self._thread.start()
 
     def _run(self) -> None:
         while not self._is_closed and self._client() is not None:
