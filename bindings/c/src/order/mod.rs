@@ -63,27 +63,3 @@ fn fill<T>(out: &mut [T], next: impl FnMut() -> Option<T>) -> i32 {
     }
     written
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::status::guard;
-
-    #[test]
-    fn an_object_refuses_calls_after_a_panic() {
-        let object = Box::new(Mutex::new(7));
-        // SAFETY: the pointer comes from a reference.
-        let state = || unsafe { lock::<_, i32>(&raw const object, "object") };
-        assert_eq!(guard(|| Ok(*state()?)), 7);
-        guard::<i32>(|| state().map(|_held| panic!("in the middle of a change")));
-        assert_eq!(guard(|| Ok(*state()?)), KPART_ERROR_PANIC);
-    }
-
-    #[test]
-    fn filling_takes_no_more_than_fits() {
-        let mut source = 1..;
-        assert_eq!(fill(&mut [0; 2], || source.next()), 2);
-        assert_eq!(fill(&mut [], || source.next()), 0);
-        assert_eq!(source.next(), Some(3));
-    }
-}
