@@ -175,12 +175,4 @@ mod tests {
         guard::<i32>(|| state().map(|_held| panic!("in the middle of a change")));
         assert_eq!(guard(|| Ok(*state()?)), KPART_ERROR_PANIC);
     }
-
-    #[test]
-    fn filling_takes_no_more_than_fits() {
-        let mut source = 1..;
-        assert_eq!(fill(&mut [0; 2], || source.next()), 2);
-        assert_eq!(fill(&mut [], || source.next()), 0);
-        assert_eq!(source.next(), Some(3));
-    }
 }

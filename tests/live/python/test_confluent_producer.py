@@ -262,6 +262,20 @@ def test_a_transaction_includes_its_held_records_or_does_not_commit(broker):
     assert placed(broker, aborted) == placed(broker, with_a_loss) == {}
 
 
+def test_on_resize_may_send_and_flush(broker):
+    topic, log, unsent = broker.create_topic(1), broker.create_topic(COUNTED_PARTITIONS), []
+
+    def on_resize(*_):
+        producer.produce(log, key=KEYS[0])
+        unsent.append(producer.flush(DEADLINE_S))
+
+    with new_producer(broker, scheme=COUNTED, refresh_interval=0.05, on_resize=on_resize) as producer:
+        producer.partition_count(topic)
+        broker.add_partitions(topic, 2)
+        assert wait_until(lambda: unsent, "the flush") == [0]
+    assert placed(broker, log) == {KEYS[0]: as_java(COUNTED_PARTITIONS)[KEYS[0]]}
+
+
 def test_the_lookup_client_logs_in_as_the_producer_does(secure_broker):
     topic, resizes = secure_broker.create_topic(3), []
     options = {"refresh_interval": 0.05, "on_resize": lambda *change: resizes.append(change)}

@@ -63,3 +63,16 @@ fn fill<T>(out: &mut [T], next: impl FnMut() -> Option<T>) -> i32 {
     }
     written
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn filling_takes_no_more_than_fits() {
+        let mut source = 1..;
+        assert_eq!(fill(&mut [0; 2], || source.next()), 2);
+        assert_eq!(fill(&mut [], || source.next()), 0);
+        assert_eq!(source.next(), Some(3));
+    }
+}

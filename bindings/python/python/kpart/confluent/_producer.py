@@ -15,9 +15,6 @@ from ._routing import Record, Routing, as_kafka_error
 
 UNASSIGNED = -1
 LONGEST_MS = 2**31 - 1
-# How often a call that waits for held records looks at them again. It sleeps in Python between
-# looks, since under gevent the thread that sends them cannot run while the client blocks.
-HELD_POLL_S = 0.01
 
 _PAYLOADS = (bytes, str, type(None))
 _PARTITIONS = (int, type(None))
@@ -167,7 +164,7 @@ class Producer(confluent_kafka.Producer):
             served = self._report_failures() or _client_poll(self, 0)
             if served or not left():
                 return served
-            time.sleep(min(left(), HELD_POLL_S))
+            routing.let_work(left())
         return _client_poll(self, timeout if timeout < 0 else left())
 
     def flush(self, timeout: float = -1) -> int:
@@ -218,7 +215,7 @@ class Producer(confluent_kafka.Producer):
         left = _countdown(timeout)
         while self._routing.held and left():
             _client_poll(self, 0)  # Makes room in the client's queue.
-            time.sleep(min(left(), HELD_POLL_S))
+            self._routing.let_work(left())
         self._report_failures()
         return timeout if timeout < 0 else left()
 

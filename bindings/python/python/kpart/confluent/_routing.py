@@ -21,6 +21,8 @@ log = logging.getLogger("kpart")
 
 # librdkafka refuses a name this long, once the client has accepted every other argument.
 NO_SUCH_TOPIC = "x" * 513
+# How often a call that waits for held records looks at them again.
+HELD_POLL_S = 0.01
 
 
 class Record(NamedTuple):
@@ -101,6 +103,14 @@ class Routing:
         while threading.current_thread() is self._thread and not answer.done():
             self._take_step()  # on_resize is asking.
         return answer.result()
+
+    def let_work(self, seconds: float) -> None:
+        """Give held records a moment to be sent."""
+        if threading.current_thread() is self._thread:
+            self._take_step()  # on_resize is flushing.
+        else:
+            # Not in the client, since under gevent no other thread runs while that blocks.
+            time.sleep(min(seconds, HELD_POLL_S))
 
     def take_failure(self) -> tuple[Record, KafkaError] | None:
         with self._lock:
