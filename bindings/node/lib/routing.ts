@@ -36,7 +36,7 @@ export class Routing {
   #tickets = 0;
   #lookup: Client | undefined;
   #timer: NodeJS.Timeout | undefined;
-  #waking: NodeJS.Immediate | undefined;
+  #isWaking = false;
   #isRunning = false;
   #isStopped = false;
 
@@ -130,8 +130,10 @@ export class Routing {
 
   #wake(): void {
     // Not a timer, which a steady run of sends would put off for ever.
-    this.#waking ??= setImmediate(() => {
-      this.#waking = undefined;
+    if (this.#isWaking) return;
+    this.#isWaking = true;
+    setImmediate(() => {
+      this.#isWaking = false;
       void this.#run();
     });
   }
