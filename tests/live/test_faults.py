@@ -276,6 +276,26 @@ def test_another_language_takes_over_by_sequence_and_repeats_nothing(program, br
 
 
 @scenario
+def test_python_takes_over_checkpoints_of_many_lengths(program, broker):
+    """What its client reads past the end of one depends on the length."""
+    with Group(program, [broker], broker.create_topic(24)) as group:
+        for partition in range(24):
+            keys = (f"stuck-{partition}-{number}" for number in range(partition))
+            group.write(
+                (group.record(key, fail_until=group.path("cure")) for key in keys), partition=partition
+            )
+            group.write_keys(f"other-{partition}", 1, partition=partition)
+        member = group.join()
+        group.wait_until_handled(but="stuck")
+        group.stop(member)
+        group.path("cure").touch()
+        group.join(CONSUMERS["python/threads"])
+        group.wait_until_handled()
+        group.stop_all()
+        assert (group.checker.replays, group.notices("metadata_ignored")) == (0, [])
+
+
+@scenario
 def test_it_shares_a_group_with_python_whoever_leads(program, broker):
     for pair in [(program, CONSUMERS["python/threads"]), (CONSUMERS["python/threads"], program)]:
         properties = {"partition.assignment.strategy": None}

@@ -78,13 +78,13 @@ impl Checkpoint {
         clusters: usize,
     ) -> Result<Self, &'static str> {
         let checkpoint = if let Some(text) = text.strip_prefix(VERSION_1) {
-            let (body, sum) = split_checksum(text)?;
-            let fits = |scope: &String| crc32fast::hash(&[scope.as_bytes(), &body].concat()) == sum;
-            if !scope.version_1.iter().any(fits) {
-                return Err(
-                    "it is damaged, or was written for another partition, ordering or list of clusters",
-                );
-            }
+            let body = scope
+                .version_1
+                .iter()
+                .find_map(|it| before_checksum(text, it));
+            let body = body.ok_or(
+                "it is damaged, or was written for another partition, ordering or list of clusters",
+            )?;
             Reader(&body).checkpoint(clusters, Reader::span_1)
         } else {
             let body = checked_body(text)?;
@@ -109,16 +109,28 @@ pub fn founding_count(text: &str) -> Option<i32> {
 
 fn checked_body(text: &str) -> Result<Vec<u8>, &'static str> {
     let text = text.strip_prefix(VERSION_2);
-    let (body, sum) = split_checksum(text.ok_or("it is not in a format that this kpart knows")?)?;
-    (crc32fast::hash(&body) == sum)
-        .then_some(body)
-        .ok_or(DAMAGED)
+    let text = text.ok_or("it is not in a format that this kpart knows")?;
+    before_checksum(text, "").ok_or(DAMAGED)
 }
 
-fn split_checksum(text: &str) -> Result<(Vec<u8>, u32), &'static str> {
-    let bytes = BASE64.decode(text).map_err(|_| DAMAGED)?;
-    let (body, sum) = bytes.split_last_chunk().ok_or(DAMAGED)?;
-    Ok((body.to_vec(), u32::from_be_bytes(*sum)))
+/// The fields before their checksum, which covers `salt` and them. Anything may follow it, because
+/// confluent-kafka-python reads on into its own memory when another client wrote the metadata.
+fn before_checksum(text: &str, salt: &str) -> Option<Vec<u8>> {
+    let is_digit = |it: &u8| it.is_ascii_alphanumeric() || b"-_".contains(it);
+    let mut digits = Vec::from_iter(text.bytes().take_while(is_digit));
+    let length = digits.len() * 3 / 4;
+    digits.resize(digits.len().next_multiple_of(4), b'A');
+    let bytes = BASE64.decode(digits).ok()?;
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(salt.as_bytes());
+    let mut last_end = None;
+    for (end, next) in bytes[..length].windows(4).enumerate() {
+        if hasher.clone().finalize().to_be_bytes() == next {
+            last_end = Some(end);
+        }
+        hasher.update(&next[..1]);
+    }
+    Some(bytes[..last_end?].to_vec())
 }
 
 struct Writer(Vec<u8>);

@@ -88,6 +88,27 @@ fn version_2_is_pinned() {
 }
 
 #[test]
+fn whatever_follows_the_checksum_is_ignored_and_a_cut_is_refused() {
+    let mut texts = vec![(
+        "kpart1:AekHrAIAAAAelk4fZAAAAABkONOUwmDg0gc".into(),
+        one_log(),
+    )];
+    // Each length of base64's last group.
+    for count in 1..4 {
+        let cursors = (0..count).map(|n| cursor(Some(&[n]), 1000 + i64::from(n)));
+        let checkpoint = Checkpoint::of_cursors(1300, 1300, cursors.collect());
+        texts.push((checkpoint.encode(&scope(), 12), checkpoint));
+    }
+    for (text, checkpoint) in texts {
+        let read = |text: &str| Checkpoint::decode(text, &scope(), 1000, 1);
+        for more in ["\0", "U", "4b", "A!", "___", "\u{fffd}\u{7f}", &text[9..]] {
+            assert_eq!(read(&format!("{text}{more}")), Ok(checkpoint.clone()));
+        }
+        assert!((0..text.len()).all(|end| read(&text[..end]).is_err()));
+    }
+}
+
+#[test]
 fn the_spelling_of_a_clusters_addresses_does_not_matter() {
     let scope = |servers| Scope::new("orders", 3, "none", "", &[servers]);
     let text = two_clusters().encode(&scope("a:1,b:2"), 0);

@@ -114,7 +114,7 @@ impl Topic {
         let was_deleted = |stored: &&PartitionOffset| self.committed.contains(&stored.partition);
         let told = with.iter().map(|stored| {
             // Offsets without a count are another program's, which began before this one.
-            founding_count(stored.metadata.trim_end_matches('\0')).unwrap_or(0)
+            founding_count(&stored.metadata).unwrap_or(0)
         });
         let known = told.chain(self.founding).min();
         self.founding = match without.iter().any(was_deleted) {

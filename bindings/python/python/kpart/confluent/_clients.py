@@ -47,8 +47,8 @@ def _plain(partitions: Iterable[TopicPartition]) -> list[Fields]:
 def _metadata(partition: TopicPartition) -> str:
     try:
         return partition.metadata or ""
-    except UnicodeDecodeError:
-        return "\N{REPLACEMENT CHARACTER}"
+    except UnicodeDecodeError as error:  # The client may have read past the end of it.
+        return error.object.decode(errors="replace")
 
 
 def _native(partitions: Iterable[Fields]) -> list[TopicPartition]:
