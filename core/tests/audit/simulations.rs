@@ -77,10 +77,14 @@ fn a_writer_of_one_percent_is_found() {
         let both = names(&report, main, partitions) && names(&report, minor, partitions);
         if !(both && report.writers.len() == 2) {
             assert_ne!(report.verdict, Verdict::Consistent, "seed {seed}");
+            // A hash that counts up looks like round-robin, and two partitions say little.
+            let counts_up = |it| [Scheme::JavaHashcode, Scheme::KafkaNodeKeyed].contains(&it);
+            let is_hard = counts_up(main) || counts_up(minor) || partitions == 2;
+            assert!(is_hard, "seed {seed}");
             missed.push((seed, main, minor, partitions, writers(&report)));
         }
         tried += 1;
-        if tried == 300 {
+        if tried == 1000 {
             break;
         }
     }
