@@ -26,18 +26,7 @@ pub fn key<'a>(key: &'a Bound<'_, PyAny>) -> PyResult<Option<Cow<'a, [u8]>>> {
 }
 
 /// The key that a producer with this format makes of a value.
-#[inline(always)]
-pub fn formatted_key<'a>(
-    value: &'a Bound<'_, PyAny>,
-    format: KeyFormat,
-) -> PyResult<Option<Cow<'a, [u8]>>> {
-    match format == KeyFormat::default() {
-        true => key(value),
-        false => encoded_key(value, format).map(|key| key.map(Cow::Owned)),
-    }
-}
-
-fn encoded_key(value: &Bound<'_, PyAny>, format: KeyFormat) -> PyResult<Option<Vec<u8>>> {
+pub fn formatted_key(value: &Bound<'_, PyAny>, format: KeyFormat) -> PyResult<Option<Vec<u8>>> {
     let encode = |bytes: &[u8]| Ok(format.encode(bytes).map_err(refused)?.into_owned());
     let is_bytes = value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>();
     if format.key_type.is_some() && !is_bytes && !value.is_none() {

@@ -52,6 +52,10 @@ pub fn partition(
     key_type: Option<&str>,
     schema_id: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Option<i32>> {
+    // A format that does nothing would still double the time of the usual call.
+    if key_type.is_none() && schema_id.is_none() {
+        return place(scheme.0, key, n);
+    }
     let partitions = convert::count(n)?;
     let key = convert::formatted_key(key, convert::key_format(key_type, schema_id)?)?;
     Ok(scheme.0.partition(key.as_deref(), partitions))
@@ -86,13 +90,16 @@ pub fn partition_iterable<'py>(
     let (py, format) = (keys.py(), convert::key_format(key_type, schema_id)?);
     let partitions = convert::count(n)?;
     let mut buffer = KeyBuffer::new();
+    let is_plain = key_type.is_none() && schema_id.is_none();
     for key in keys.try_iter()? {
-        match convert::formatted_key(&key?, format) {
-            Ok(key) => buffer.push(key.as_deref()),
-            Err(error) => {
-                error.add_note(py, format!("at index {} of the keys", buffer.len()))?;
-                return Err(error);
-            }
+        let key = key?;
+        let pushed = match is_plain {
+            true => convert::key(&key).map(|key| buffer.push(key.as_deref())),
+            false => convert::formatted_key(&key, format).map(|key| buffer.push(key.as_deref())),
+        };
+        if let Err(error) = pushed {
+            error.add_note(py, format!("at index {} of the keys", buffer.len()))?;
+            return Err(error);
         }
     }
     let mut placed = vec![0; buffer.len()];
