@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 
 from live.broker import unique
 from live.consuming import Group
@@ -62,19 +63,23 @@ def test_a_parked_backlog_that_retention_deleted_is_counted(program, broker):
         assert f"up to {5002 - group.checker.events['done']} records" in notice
 
 
+def fill_a_new_topic(group, broker, member):
+    broker.remake_topic(group.topic, 1)
+    group.producers = [broker.producer()]
+    group.write_keys("new", 1000)
+    member.send_signal(signal.SIGCONT)
+    group.wait_until_handled()
+    group.stop_all()
+    assert group.notices("offset_reset")
+
+
 def remake(program, broker, frozen):
     with Group(program, [broker], broker.create_topic(1), **DEFAULTS) as group:
         member = establish(group)
         group.write_keys("old", 500)
         group.wait_until_committed({0: 500})
         member.send_signal(signal.SIGSTOP if frozen else signal.SIGCONT)
-        broker.remake_topic(group.topic, 1)
-        group.producers = [broker.producer()]
-        group.write_keys("new", 1000)
-        member.send_signal(signal.SIGCONT)
-        group.wait_until_handled()
-        group.stop_all()
-        assert group.notices("offset_reset")
+        fill_a_new_topic(group, broker, member)
 
 
 @scenario
@@ -85,6 +90,19 @@ def test_a_topic_that_is_made_again_is_read_from_its_start(program, broker):
 @scenario
 def test_a_topic_that_is_made_again_while_the_process_is_frozen(program, broker):
     remake(program, broker, frozen=True)
+
+
+@scenario
+def test_a_topic_that_is_made_again_before_the_end_of_the_old_one_is_reported(program, broker):
+    """That report waits in a frozen process's socket, and the new records come right behind it."""
+    slow_fetches = {"properties": DEFAULTS["properties"] | {"fetch.wait.max.ms": "400"}}
+    with Group(program, [broker], broker.create_topic(1), **DEFAULTS | slow_fetches) as group:
+        member = establish(group)
+        group.write_keys("old", 5, timestamp=int(time.time() - 5) * 1000)
+        group.wait_until_handled()
+        member.send_signal(signal.SIGSTOP)
+        keep_waiting(group, 0.4)
+        fill_a_new_topic(group, broker, member)
 
 
 @scenario

@@ -1,8 +1,12 @@
 //! Retention, truncation, and topics that are made again or grow. No record that exists is skipped.
 
-use kpart::order::ErrorKind;
+use std::ops::Range;
 
-use crate::world::{FLAVOURS, Flavour, World, config, failing_on, stuck_on, taking};
+use kpart::order::ErrorKind;
+use rand::SeedableRng;
+use rand::seq::IndexedRandom;
+
+use crate::world::{FLAVOURS, Flavour, Random, World, config, failing_on, stuck_on, taking};
 
 /// A group that has an offset of 0, and leaves `auto.offset.reset` at its default.
 fn established(partitions: usize, settings: &[(&str, &str)], flavour: Flavour) -> World {
@@ -121,18 +125,100 @@ fn a_topic_that_is_made_again_is_read_from_its_start() {
     }
 }
 
+/// Writes to the first partition, with stamps that are `ahead` of the consumer's clock.
+fn write_stamped(world: &mut World, keys: Range<u32>, ahead: i64) {
+    for key in keys {
+        let mut record = world.record(0, Some(key));
+        record.stamp += ahead;
+        world.log(0).append(record, 0);
+    }
+}
+
+fn is_read_from_its_start(world: &mut World) -> bool {
+    let deadline = world.now + 7000;
+    while world.told("offset_reset").is_empty() {
+        if world.now > deadline {
+            return false;
+        }
+        world.run(1);
+    }
+    world.finish(1000, 0..1);
+    true
+}
+
 #[test]
-fn a_topic_that_is_made_again_within_a_short_freeze_is_read_from_its_start() {
+fn a_topic_that_is_made_again_in_a_freeze_is_noticed_whenever_that_begins() {
+    let mut random = Random::seed_from_u64(1);
+    for flavour in FLAVOURS.repeat(100) {
+        let mut one_of = |values: &[i64]| *values.choose(&mut random).unwrap();
+        // The end of a log is reported one fetch after its last record, so `rest` decides whether it was.
+        let (lag, rest) = (one_of(&[0, 1000]), one_of(&[0, 2, 20, 99, 120, 600]));
+        let (freeze, skew) = (one_of(&[60, 300, 1000, 3000]), one_of(&[-800, 0, 800]));
+        let mut world = established(1, &[], flavour);
+        write_stamped(&mut world, 0..50, skew - lag);
+        world.finish(500, 0..1);
+        world.run(rest);
+        world.member().frozen_until = world.now + freeze;
+        world.run(freeze - 1);
+        world.clusters[0].remake();
+        write_stamped(&mut world, 1000..1100, skew);
+        let case = (flavour, lag, rest, freeze, skew);
+        assert!(is_read_from_its_start(&mut world), "{case:?}");
+    }
+}
+
+#[test]
+fn after_a_freeze_at_a_logs_end_its_stamps_do_not_matter() {
+    for flavour in FLAVOURS {
+        for rest in [0, 120] {
+            let mut world = established(1, &[], flavour);
+            write_stamped(&mut world, 0..50, -60_000);
+            world.finish(500, 0..1);
+            world.run(rest + 2);
+            world.member().frozen_until = world.now + 200;
+            world.run(199);
+            world.clusters[0].remake();
+            write_stamped(&mut world, 1000..1100, -120_000);
+            assert!(is_read_from_its_start(&mut world), "{flavour:?} {rest}");
+        }
+    }
+}
+
+#[test]
+fn a_topic_that_is_made_again_while_fetched_records_wait_for_room_is_noticed() {
+    for flavour in FLAVOURS {
+        let mut world = established(1, &[("max_buffered", "100")], flavour);
+        world.handler = taking(100);
+        write_stamped(&mut world, 0..130, 0);
+        world.run(600);
+        let old = world.log(0).records.iter().map(|record| record.fact);
+        world.checker.excused = old.collect();
+        world.clusters[0].remake();
+        write_stamped(&mut world, 1000..1200, 0);
+        world.run(200);
+        world.handler = taking(0);
+        assert!(is_read_from_its_start(&mut world), "{flavour:?}");
+    }
+}
+
+#[test]
+fn a_process_that_keeps_standing_still_keeps_up_and_passes_the_last_marker() {
     for flavour in FLAVOURS {
         let mut world = established(1, &[], flavour);
-        world.write(0, 0..500);
-        world.finish(500, 0..1);
-        world.run(120);
-        world.member().frozen_until = world.now + 100;
-        world.clusters[0].remake();
-        world.write(0, 1000..2000);
-        world.finish(1000, 0..1);
-        assert_eq!(world.handled.len(), 1500);
+        for turn in 0..100 {
+            world.member().frozen_until = world.now + 60;
+            for _ in 0..13 {
+                if turn < 50 {
+                    let record = world.record(0, Some(turn));
+                    world.log(0).append(record, 1);
+                }
+                world.run(5);
+            }
+        }
+        let waits = world.handled.iter();
+        let longest = waits.map(|call| call.now - call.record.written_at).max();
+        assert!(longest < Some(500), "{flavour:?} {longest:?}");
+        assert_eq!((world.handled.len(), world.committed(0)), (650, 1300));
     }
 }
 

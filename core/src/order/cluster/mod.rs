@@ -7,6 +7,7 @@ mod errors;
 mod health;
 mod reading;
 mod stream;
+mod suspicion;
 mod topics;
 
 use std::collections::{BTreeMap, BTreeSet};

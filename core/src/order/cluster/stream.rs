@@ -3,6 +3,7 @@
 use super::continuity::{Continuity, Verdict};
 use super::health::Health;
 use super::reading::{Change, Reading};
+use super::suspicion::{Heard, Suspicion};
 use crate::order::checkpoint::Span;
 use crate::order::context::Context;
 use crate::order::notice::{Place, show_cause};
@@ -12,8 +13,6 @@ const RETRY_MS: i64 = 500;
 const RECURS_MS: i64 = 15_000;
 /// A partition counts as unavailable when questions about it have failed for this long.
 const UNANSWERED_MS: i64 = 2000;
-/// A client that has seen its topic go takes longer than this to fetch from it again.
-const REMAKE_MS: i64 = 400;
 
 /// How a stream finds its first offset.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,9 +81,7 @@ pub struct Stream {
     pub at_end: bool,
     /// When it last delivered anything, or began to be read.
     pub heard_at: i64,
-    checked_at: i64,
-    /// There was time to replace the log while this stream was at its end, so its next record is checked.
-    suspect: bool,
+    suspicion: Suspicion,
     /// When a read last brought nothing, although there were records.
     silent_at: Option<i64>,
     leader: Option<i32>,
@@ -115,8 +112,7 @@ impl Stream {
             told_unavailable: false,
             at_end: false,
             heard_at: 0,
-            checked_at: 0,
-            suspect: false,
+            suspicion: Suspicion::new(),
             silent_at: None,
             leader: None,
         }
@@ -188,7 +184,7 @@ impl Stream {
     /// The process was not run for a while, and may have missed anything. A stream with a backlog has fetched
     /// ahead, which a check throws away, so it gets one only after a `long` while.
     pub fn stand_still(&mut self, long: bool) {
-        self.suspect |= self.at_end;
+        self.suspicion.stand_still(self.at_end);
         if long {
             self.doubt();
         }
@@ -346,7 +342,8 @@ impl Stream {
         let change = self.reading.change_to(wanted);
         self.at_end &= wanted && !change.start;
         let from = change.start.then(|| {
-            (self.heard_at, self.checked_at) = (now, now);
+            self.heard_at = now;
+            self.suspicion.read_begins(now);
             self.continuity.begin_read(self.position)
         });
         (change, from)
@@ -354,8 +351,8 @@ impl Stream {
 
     /// Judges the next record that the reader delivers.
     pub fn judge(&mut self, record: &Record<'_>, key_hash: u64, now: i64) -> Verdict {
-        let suspect = std::mem::take(&mut self.suspect)
-            || (!self.id_confirmed && self.follows_a_lull(record, now));
+        let heard = self.heard();
+        let suspect = self.suspicion.doubts_record(record.timestamp, heard, now);
         (self.heard_at, self.at_end) = (now, false);
         let offsets = (self.log_start, self.position);
         let verdict = self.continuity.judge(record, key_hash, offsets, suspect);
@@ -365,22 +362,13 @@ impl Stream {
         verdict
     }
 
-    /// Whether there was time to make the topic again, between the last record and this one.
-    fn follows_a_lull(&self, record: &Record<'_>, now: i64) -> bool {
-        let first_after = self.stale_at().max(self.checked_at);
-        self.was_silent_at_end(now)
-            || (!self.at_end && (first_after..now).contains(&record.timestamp))
-    }
-
-    /// The end is reported one fetch after the last record, so a fresh record stands for it.
-    fn was_silent_at_end(&self, now: i64) -> bool {
-        let fresh = self.stale_at() - REMAKE_MS..self.stale_at();
-        now - self.heard_at >= REMAKE_MS && (self.at_end || fresh.contains(&self.heard_at))
-    }
-
-    fn stale_at(&self) -> i64 {
-        let newest = self.continuity.witness.map_or(UNKNOWN, |last| last.newest);
-        newest.saturating_add(REMAKE_MS)
+    fn heard(&self) -> Heard {
+        Heard {
+            at: self.heard_at,
+            at_end: self.at_end,
+            newest: self.continuity.witness.map_or(UNKNOWN, |last| last.newest),
+            has_id: self.id_confirmed,
+        }
     }
 
     /// Moves past a record that follows.
@@ -391,8 +379,8 @@ impl Stream {
 
     /// The reader has delivered everything before `offset`.
     pub fn reached(&mut self, offset: i64, at_end: bool, now: i64) -> Verdict {
-        self.suspect |= !self.id_confirmed && self.was_silent_at_end(now);
-        if offset > self.position && std::mem::take(&mut self.suspect) {
+        let (step, heard) = ((self.position, offset), self.heard());
+        if self.suspicion.doubts_progress(step, at_end, heard, now) {
             self.doubt();
             return Verdict::ReadAgain;
         }

@@ -87,7 +87,15 @@ impl Member {
     }
 
     pub fn step(&mut self, outside: &mut Outside) -> Verdict {
-        if self.ended.is_some() || outside.now < self.frozen_until {
+        if self.ended.is_some() {
+            return Ok(());
+        }
+        if outside.now < self.frozen_until {
+            for (client, state) in &mut self.loops {
+                if let Some(reader) = &mut state.reader {
+                    reader.await_answer(&outside.clusters[client.cluster as usize], outside.now);
+                }
+            }
             return Ok(());
         }
         let mut loops = std::mem::take(&mut self.loops);

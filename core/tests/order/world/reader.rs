@@ -69,11 +69,17 @@ impl Reader {
     }
 
     pub fn fetch(&mut self, cluster: &Cluster, now: i64) {
+        if self.sent_at.is_some() {
+            self.await_answer(cluster, now);
+        } else if self.queue.len() < self.prefetch && !self.fetchers.is_empty() {
+            self.sent_at = Some(now);
+            (self.fetchers.values_mut()).for_each(|fetcher| fetcher.joined = true);
+        }
+    }
+
+    /// The broker answers the fetch in flight, even while the client's process is frozen.
+    pub fn await_answer(&mut self, cluster: &Cluster, now: i64) {
         let Some(sent_at) = self.sent_at else {
-            if self.queue.len() < self.prefetch && !self.fetchers.is_empty() {
-                self.sent_at = Some(now);
-                (self.fetchers.values_mut()).for_each(|fetcher| fetcher.joined = true);
-            }
             return;
         };
         let has_news = |(&partition, fetcher): (&i32, &Fetcher)| {
