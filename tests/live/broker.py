@@ -58,10 +58,9 @@ SETTINGS = {
     "log.index.size.max.bytes": 1 << 20,
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 1000,
+    # The heartbeat interval keeps its default, since librdkafka loses an assignment that takes longer.
     "group.consumer.min.session.timeout.ms": SESSION_TIMEOUT_MS,
     "group.consumer.session.timeout.ms": SESSION_TIMEOUT_MS,
-    "group.consumer.min.heartbeat.interval.ms": 500,
-    "group.consumer.heartbeat.interval.ms": 500,
 }
 
 
