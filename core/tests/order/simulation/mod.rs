@@ -15,7 +15,7 @@ use crate::world::checker::{Coverage, Violation};
 use crate::world::flaws::Flaw;
 
 fn seeds() -> Range<u64> {
-    let range = std::env::var("KPART_SEEDS").unwrap_or("0..60".to_owned());
+    let range = std::env::var("KPART_SEEDS").unwrap_or("0..100".to_owned());
     let (from, to) = range.split_once("..").expect("KPART_SEEDS is FROM..TO");
     from.parse().unwrap()..to.parse().unwrap()
 }
@@ -54,7 +54,7 @@ fn holds(kind: Kind, hazards: &[&str]) {
     ];
     for hazard in common.iter().chain(hazards) {
         assert!(
-            seeds().count() < 60 || met.contains(hazard),
+            seeds().count() < 100 || met.contains(hazard),
             "no seed met {hazard}"
         );
     }
