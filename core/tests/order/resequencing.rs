@@ -173,6 +173,35 @@ fn a_restart_behind_a_stuck_key_repeats_nothing() {
 }
 
 #[test]
+fn a_record_that_overtook_an_unread_one_follows_it_again_after_a_restart() {
+    let settings = [
+        ("order", "timestamp"),
+        ("clusters", "2"),
+        ("cluster_down", "continue"),
+    ];
+    let mut world = World::new(1, &settings);
+    world.handler = failing_on(|_| true);
+    world.start();
+    for cluster in [1, 0] {
+        world.run(100);
+        let record = world.record(0, Some(1));
+        world.clusters[cluster].logs[0].append(record, 0);
+    }
+    world.run(1000);
+    world.stop().unwrap();
+
+    (world.handler, world.clusters[1].logs[0].dead) = (taking(0), true);
+    world.start();
+    world.until(30_000, |world| seen(world) == "2");
+    world.stop().unwrap();
+
+    world.clusters[1].logs[0].dead = false;
+    world.start();
+    world.run(3000);
+    assert_eq!(seen(&world), "2 1 2");
+}
+
+#[test]
 fn a_late_record_is_still_late_after_a_restart() {
     let mut world = World::new(1, &[BY_SEQUENCE, ("gap_timeout_ms", "50")]);
     write(&mut world, 1, &numbered(&[1, 3]));

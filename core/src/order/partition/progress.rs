@@ -104,6 +104,11 @@ impl Partition {
             identify(&mut span, stream);
             spans.push(span);
         }
+        // A later record may have overtaken an unread one, and no checkpoint could say that this one is late now.
+        let mut unread = spans.iter().flat_map(|span| &span.pending);
+        if released != UNKNOWN && unread.any(|run| !run.late) {
+            return self.marks.add(0, self.marks.last.clone());
+        }
         let mut listed = vec![Vec::new(); spans.len()];
         for (id, told_by_stamp) in resequencer.map(Resequencer::held_ids).unwrap_or_default() {
             let entry = queues.entry(id);
