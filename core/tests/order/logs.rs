@@ -142,7 +142,7 @@ fn is_read_from_its_start(world: &mut World) -> bool {
         }
         world.run(1);
     }
-    world.finish(1000, 0..1);
+    world.finish(7000, 0..1);
     true
 }
 
@@ -219,6 +219,31 @@ fn a_process_that_keeps_standing_still_keeps_up_and_passes_the_last_marker() {
         let longest = waits.map(|call| call.now - call.record.written_at).max();
         assert!(longest < Some(500), "{flavour:?} {longest:?}");
         assert_eq!((world.handled.len(), world.committed(0)), (650, 1300));
+    }
+}
+
+#[test]
+fn a_log_that_is_replaced_at_any_moment_of_a_restart_is_noticed() {
+    for flavour in FLAVOURS {
+        // Behind an unfinished record, a restart first checks the last record, and then goes back.
+        for (moment, ahead) in (0..160).flat_map(|moment| [(moment, 0), (moment, -60_000)]) {
+            let mut world = established(1, &[], flavour);
+            world.handler = failing_on(|key| key == 0);
+            world.write(0, 0..20);
+            world.until(500, |world| world.handled.len() == 19);
+            world.stop().unwrap();
+            world.handler = taking(0);
+            world.start();
+            world.run(moment);
+            let committed = world.log(0).committed.clone();
+            world.clusters[0].remake();
+            (world.log(0).dead, world.log(0).committed) = (true, committed);
+            write_stamped(&mut world, 1000..1040, ahead);
+            world.run(500);
+            world.log(0).dead = false;
+            let case = (flavour, moment, ahead);
+            assert!(is_read_from_its_start(&mut world), "{case:?}");
+        }
     }
 }
 

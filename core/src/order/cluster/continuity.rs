@@ -57,6 +57,12 @@ fn print(record: &Record<'_>, key_hash: u64) -> u32 {
     (key_hash ^ mixed) as u32
 }
 
+/// Whether a record up to the witness's offset seems not to be the one that was read there.
+fn contradicts(record: &Record<'_>, key_hash: u64, witness: Witness) -> bool {
+    record.timestamp > witness.newest
+        || (record.offset == witness.offset && print(record, key_hash) != witness.print)
+}
+
 impl Continuity {
     pub fn new(witness: Option<Witness>) -> Self {
         Self {
@@ -135,7 +141,7 @@ impl Continuity {
             State::Trusted | State::Proven => {
                 let is_odd = match record.offset > witness.offset {
                     true => other_leader || suspect,
-                    false => later_leader,
+                    false => later_leader || contradicts(record, key_hash, witness),
                 };
                 if record.offset < position && record.offset > witness.offset {
                     // A record stands where there was a transaction marker.
