@@ -104,7 +104,7 @@ impl Partition {
             identify(&mut span, stream);
             spans.push(span);
         }
-        // A later record may have overtaken an unread one, and no checkpoint could say that this one is late now.
+        // A later record may have overtaken an unread one, which no checkpoint could then mark as late.
         let mut unread = spans.iter().flat_map(|span| &span.pending);
         if released != UNKNOWN && unread.any(|run| !run.late) {
             return self.marks.add(0, self.marks.last.clone());
