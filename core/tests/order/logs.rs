@@ -125,6 +125,21 @@ fn a_topic_that_is_made_again_is_read_from_its_start() {
     }
 }
 
+#[test]
+fn a_topic_that_is_made_again_within_a_short_freeze_is_read_from_its_start() {
+    for flavour in FLAVOURS {
+        let mut world = established(1, &[], flavour);
+        world.write(0, 0..500);
+        world.finish(500, 0..1);
+        world.run(120);
+        world.member().frozen_until = world.now + 100;
+        world.clusters[0].remake();
+        world.write(0, 1000..2000);
+        world.finish(1000, 0..1);
+        assert_eq!(world.handled.len(), 1500);
+    }
+}
+
 /// Writes to the first partition, with stamps that are `ahead` of the consumer's clock.
 fn write_stamped(world: &mut World, keys: Range<u32>, ahead: i64) {
     for key in keys {
