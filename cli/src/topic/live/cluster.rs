@@ -13,6 +13,7 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
 use super::settings::Settings;
+use crate::topic::args::ReadArgs;
 
 /// Brokers that have refused us by the end of the first wait get no second one.
 const CONNECT_WAITS: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(7)];
@@ -43,7 +44,14 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(settings: Settings) -> Result<Self> {
+    pub fn new(args: &ReadArgs) -> Result<Self> {
+        // The client's threads run until the process ends. Started this way, OpenSSL does not free
+        // its state under them at exit.
+        openssl_sys::init();
+        Self::with(Settings::new(&args.cluster, args.max_memory)?)
+    }
+
+    fn with(settings: Settings) -> Result<Self> {
         match settings.config.create_with_context(LastFailure::default()) {
             Ok(consumer) => Ok(Self {
                 consumer: ManuallyDrop::new(consumer),
@@ -95,7 +103,7 @@ impl Cluster {
     pub fn uncommitted(&self) -> Result<Self> {
         let mut settings = self.settings.clone();
         settings.config.set("isolation.level", "read_uncommitted");
-        Self::new(settings)
+        Self::with(settings)
     }
 
     /// The first or the next offset of every partition.

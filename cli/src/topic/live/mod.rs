@@ -23,7 +23,6 @@ use super::{MIB, Origin, Sink, Source};
 use cluster::Cluster;
 use plan::{Log, Plan, Request, offsets_in};
 use reader::Reader;
-use settings::Settings;
 
 /// librdkafka, its queue and a fetch in flight.
 const CLIENT_MEMORY: usize = 28 * MIB;
@@ -39,7 +38,7 @@ fn was_interrupted() -> bool {
 
 /// Where the topic ends now.
 pub(super) fn bookmark(source: &Source<'_>, topic: &str) -> Result<Bookmark> {
-    let cluster = Cluster::new(Settings::new(&source.args.cluster, source.args.max_memory)?)?;
+    let cluster = Cluster::new(source.args)?;
     let log = Log::of(&cluster, topic, cluster.partition_count(topic)?)?;
     Ok(Bookmark::new(
         Some(topic.to_owned()),
@@ -65,7 +64,7 @@ pub(super) fn read<S: Sink>(
         ) && args.format.is_none(),
         "a live read has the keys' own bytes: --format, and the options for a dump's keys, are for dumps"
     );
-    let cluster = Cluster::new(Settings::new(&args.cluster, args.max_memory)?)?;
+    let cluster = Cluster::new(args)?;
     let count = cluster.partition_count(topic)?;
     if let Some(given) = source.partitions {
         ensure!(
