@@ -128,8 +128,8 @@ def test_a_stop_says_that_the_last_commit_failed(program, one):
         group.unblock("slow")
         group.wait_until_handled()
         member.terminate()
-        # Ten seconds for the commit and five for closing are stated. The rest is for a busy machine.
-        member.wait(25)
+        # Ten seconds for the commit and eight for closing are stated. The rest is for a busy machine.
+        member.wait(28)
         assert group.ending(member) == "commit_failed"
 
 

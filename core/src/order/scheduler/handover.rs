@@ -17,8 +17,10 @@ use crate::order::{Client, ErrorKind, NoticeKind, Options, PartitionOffset, Requ
 const LAST_COMMIT_MS: i64 = 10_000;
 /// How long a stop then waits for the other clusters' commits, which only lag monitors need.
 const FOLLOWERS_MS: i64 = 2000;
-/// Leaving a group whose broker is gone takes a whole session timeout. That goes on in the background.
-const CLOSE_MS: u32 = 5000;
+/// It outlasts an unanswered question, and the 5 s that librdkafka waits to leave a group, because a client
+/// that still runs can crash its process's exit. One whose commit is unanswered may take a whole session
+/// timeout, and closes in the background.
+const CLOSE_MS: u32 = 8000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Life {

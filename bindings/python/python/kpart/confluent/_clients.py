@@ -7,7 +7,7 @@ import contextlib
 import operator
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from confluent_kafka import (
@@ -217,6 +217,8 @@ def _place_of(message: Any) -> Fields:
 
 
 class Probe(Client):
+    _questions: Sequence[threading.Thread] = ()
+
     def _make(self, config: dict[str, Any]) -> Any:
         return AdminClient(config)
 
@@ -228,9 +230,16 @@ class Probe(Client):
         self._report_error(error)
 
     def _answer(self, kind: str, id: int, ask: Callable[[], Fields]) -> None:
-        threading.Thread(
+        question = threading.Thread(
             target=super()._answer, args=(kind, id, ask), name="kpart-question", daemon=True
-        ).start()
+        )
+        question.start()
+        self._questions = [*filter(threading.Thread.is_alive, self._questions), question]
+
+    def close(self) -> None:
+        for question in self._questions:  # Each keeps the client running.
+            question.join()
+        super().close()
 
     def describe(self, id: int, topic: str, timeout_ms: int) -> None:
         admin = self._client
