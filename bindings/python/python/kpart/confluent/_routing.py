@@ -1,9 +1,11 @@
 """Takes the steps that core's router asks for, on a thread: it asks for counts, and sends held records."""
 
+import atexit
 import copy
 import itertools
 import json
 import logging
+import math
 import threading
 import time
 import weakref
@@ -23,6 +25,8 @@ log = logging.getLogger("kpart")
 NO_SUCH_TOPIC = "x" * 513
 # How often a call that waits for held records looks at them again.
 HELD_POLL_S = 0.01
+# librdkafka looks for requests that have timed out once a second.
+EXIT_MARGIN_S = 2
 
 
 class Record(NamedTuple):
@@ -63,12 +67,16 @@ class Routing:
         self._lookup: AdminClient | None = None
         # Keeps `held` in step with the router.
         self._lock = threading.RLock()
+        # The router takes an answer to be for its last question.
+        self._stepping = threading.RLock()
         self._woken = threading.Event()
-        self._is_closed = False
+        self._is_closed = self._is_exiting = False
+        self._ask_timeout = 0.0
         # Weak, so that a producer that is dropped without close() still goes, and its thread too.
         self._client = weakref.ref(client, lambda _, woken=self._woken: woken.set())  # type: ignore[misc]
         self._thread = threading.Thread(target=self._run, name="kpart-counts", daemon=True)
         self._thread.start()
+        _routings.add(self)
 
     def __len__(self) -> int:
         return len(self.held) + len(self.failed)
@@ -100,14 +108,14 @@ class Routing:
             self._requests[ticket] = answer
             self._call("request", topic=topic, ticket=ticket)
             self._woken.set()
-        while threading.current_thread() is self._thread and not answer.done():
-            self._take_step()  # on_resize is asking.
+        while self._caller_must_step() and not answer.done():
+            self._step_for_caller()
         return answer.result()
 
     def let_work(self, seconds: float) -> None:
         """Give held records a moment to be sent."""
-        if threading.current_thread() is self._thread:
-            self._take_step()  # on_resize is flushing.
+        if self._caller_must_step():
+            self._step_for_caller()
         else:
             # Not in the client, since under gevent no other thread runs while that blocks.
             time.sleep(min(seconds, HELD_POLL_S))
@@ -131,24 +139,42 @@ class Routing:
         if self._thread is not threading.current_thread():
             self._thread.join()
 
+    def begin_exit(self) -> None:
+        self._is_exiting = True
+        self._woken.set()
+
+    def finish_exit(self) -> None:
+        # The limit is for an on_resize that never returns.
+        self._thread.join(self._ask_timeout + EXIT_MARGIN_S)
+
+    def _caller_must_step(self) -> bool:
+        """Whether the caller is on_resize, or runs during the exit, after the thread has ended."""
+        has_ended = self._is_exiting and not self._thread.is_alive()
+        return has_ended or threading.current_thread() is self._thread
+
+    def _step_for_caller(self) -> None:
+        with self._stepping:
+            self._take_step(HELD_POLL_S)
+
     def _call(self, call: str, **arguments: object) -> Any:
         return json.loads(self.router.call(json.dumps({"call": call, **arguments})))
 
     def _run(self) -> None:
-        while not self._is_closed and self._client() is not None:
+        while not (self._is_closed or self._is_exiting) and self._client() is not None:
             self._take_step()
         self._lookup = None
 
-    def _take_step(self) -> None:
+    def _take_step(self, longest_wait: float = math.inf) -> None:
         with self._lock:
             step = self._call("next")
             self._serve_waiting(step)
         match step:
             case {"kind": "wait", "ms": ms}:
-                self._woken.wait(ms / 1000)
+                self._woken.wait(min(ms / 1000, longest_wait))
                 self._woken.clear()
             case {"kind": "ask", "topic": topic, "lookup": lookup, "timeout_ms": timeout_ms}:
-                self._call("answer", **self._ask(topic, lookup, timeout_ms / 1000))
+                self._ask_timeout = timeout_ms / 1000
+                self._call("answer", **self._ask(topic, lookup, self._ask_timeout))
             case {"kind": "resized" | "refresh_failed" | "fail", "text": text}:
                 log.warning("%s", text)
         if step["kind"] == "resized" and self._on_resize is not None:
@@ -212,6 +238,19 @@ class Routing:
         if client is None:
             raise RuntimeError("the producer is gone")
         return client
+
+
+_routings = weakref.WeakSet[Routing]()
+
+
+@atexit.register
+def _end_threads() -> None:
+    """Python frees no client that a daemon thread holds, and one that still runs can crash the exit."""
+    routings = list(_routings)
+    for routing in routings:
+        routing.begin_exit()
+    for routing in routings:
+        routing.finish_exit()
 
 
 def as_kafka_error(exception: Exception) -> KafkaError:
