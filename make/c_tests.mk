@@ -44,7 +44,11 @@ test-install-c: venv c c-packages
 	$(NEED) cmake
 	$(PYTEST) tests/install/test_c.py
 
-live-c: $(addprefix $(TOOLS)/live/,c-produce cpp-produce cpp-consume)
+live-c: $(addprefix $(TOOLS)/live/,c-produce cpp-produce cpp-consume linger.so)
+
+$(TOOLS)/live/linger.so: tests/live/c/linger.c
+	mkdir -p $(@D)
+	$(C_COMPILE) -shared -fPIC -o $@ $<
 
 $(TOOLS)/live/c-produce: tests/live/c/produce.c $(C_INSTALLED) | c-packages
 	mkdir -p $(@D)

@@ -1,4 +1,4 @@
-"""Stands between one client and a single-node broker, and makes the broker late, lag or refuse."""
+"""Stands between one client and a single-node broker, and makes the broker late, lag, refuse or go silent."""
 
 import contextlib
 import socket
@@ -10,7 +10,7 @@ from typing import Self
 
 from live.broker import Cluster, free_port
 
-PRODUCE, METADATA = 0, 3
+PRODUCE, METADATA, LEAVE_GROUP = 0, 3, 13
 # Long enough for a client to send its next requests before it hears of the refusal.
 REFUSAL_DELAY_S = 0.5
 
@@ -27,9 +27,11 @@ class Proxy(Cluster):
     def __init__(self, broker: Cluster) -> None:
         self._broker_port, self._port = int(broker.address.rpartition(":")[2]), free_port()
         super().__init__(f"127.0.0.1:{self._port}")
-        self.metadata_answers = self.stale_answers = self.refusals = 0
+        self.metadata_answers = self.stale_answers = self.refusals = self.unanswered_metadata = 0
         # While this is set, every other answer about metadata is one from before `remember()`.
         self.lags = False
+        # Requests of these kinds never reach the broker.
+        self.dropped: set[int] = set()
         self._answers: dict[bytes, bytes] = {}
         self._old_answers: dict[bytes, bytes] = {}
         self._to_refuse: list[bytes] = []
@@ -68,12 +70,15 @@ class Proxy(Cluster):
         with contextlib.suppress(OSError):
             target.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             for frame in frames(source):
-                changed = change(frame, questions)
-                target.sendall(len(changed).to_bytes(4) + changed)
+                if changed := change(frame, questions):
+                    target.sendall(len(changed).to_bytes(4) + changed)
         self._close(source, target)
 
-    def _request(self, frame: bytes, questions: dict[bytes, bytes]) -> bytes:
+    def _request(self, frame: bytes, questions: dict[bytes, bytes]) -> bytes | None:
         api, version, correlation = struct.unpack_from(">h2s4s", frame)
+        if api in self.dropped:
+            self.unanswered_metadata += api == METADATA
+            return None
         if api == METADATA:
             questions[correlation] = version + frame[8:]
         if api == PRODUCE and self._to_refuse:
