@@ -54,30 +54,33 @@ def test_a_stop_leaves_no_client_waiting_for_an_answer(broker, name, dropped):
         assert clients_at_exit(group.log()) == []
 
 
+# Its exit handler runs after kpart's own, because it is registered first. The client lacks its scheme, so
+# a topic's first record is held.
 SCRIPT = """
 import atexit, sys, time
+brokers, first_topic, last_topic, ending = sys.argv[1:]
+atexit.register(exec, f"producer.produce(last_topic, key='last')\\n{ending}", globals())
+
 from kpart.confluent import Producer
-
-def send_last():
-    producer.produce(sys.argv[3], key="last")
-    print("unsent:", producer.flush(float(sys.argv[4])))
-
-atexit.register(send_last)
-producer = Producer({"bootstrap.servers": sys.argv[1]}, refresh_interval=0.1, metadata_timeout=2)
-producer.produce(sys.argv[2], key="first")
+options = {"scheme": "kafkajs-legacy", "refresh_interval": 0.1, "metadata_timeout": 2}
+producer = Producer({"bootstrap.servers": brokers}, **options)
+producer.produce(first_topic, key="first")
 time.sleep(1)
 """
 
 
-def exit_of_script(*arguments):
+def assert_clean_exit(*arguments):
     done = run_lingering(sys.executable, "-c", SCRIPT, *arguments)
     assert (done.returncode, clients_at_exit(done.stderr)) == (0, [])
-    return done.stdout
+    assert "Traceback" not in done.stderr
 
 
-def test_a_python_producer_that_is_never_closed_sends_to_the_last_and_leaves_no_client(broker):
+@pytest.mark.parametrize(
+    "ending", ["producer.flush()", "while producer.flush(0): pass", "while len(producer): producer.poll(0)"]
+)
+def test_a_python_producer_that_is_never_closed_sends_to_the_last_and_leaves_no_client(broker, ending):
     topics = [broker.create_topic(3), broker.create_topic(3)]
-    assert exit_of_script(broker.address, *topics, str(DEADLINE_S)) == "unsent: 0\n"
+    assert_clean_exit(broker.address, *topics, ending)
     assert [message.key() for topic in topics for message in broker.read(topic)] == [b"first", b"last"]
 
 
@@ -85,4 +88,4 @@ def test_a_python_producer_that_waits_for_a_count_leaves_no_client(broker):
     with Proxy(broker) as proxy:
         proxy.dropped = {METADATA}
         proxy.open()
-        assert exit_of_script(proxy.address, "orders", "refunds", "0") == "unsent: 2\n"
+        assert_clean_exit(proxy.address, "orders", "refunds", "assert len(producer) == 2")

@@ -161,10 +161,11 @@ class Producer(confluent_kafka.Producer):
             return _client_poll(self, timeout)
         left = _countdown(timeout)
         while routing.held or routing.failed:
-            served = self._report_failures() or _client_poll(self, 0)
-            if served or not left():
+            if served := self._report_failures() or _client_poll(self, 0):
                 return served
             routing.let_work(left())
+            if not left():
+                return 0
         return _client_poll(self, timeout if timeout < 0 else left())
 
     def flush(self, timeout: float = -1) -> int:
@@ -213,9 +214,11 @@ class Producer(confluent_kafka.Producer):
     def _release_held(self, timeout: float) -> float:
         """Wait until no record is held, and return what is left of the timeout."""
         left = _countdown(timeout)
-        while self._routing.held and left():
+        while self._routing.held:
             _client_poll(self, 0)  # Makes room in the client's queue.
             self._routing.let_work(left())
+            if not left():
+                break
         self._report_failures()
         return timeout if timeout < 0 else left()
 
