@@ -80,7 +80,7 @@
 // Ask the sink for the next sequence number of the record's key.
 #define KPART_JOB_LOOKUP 3
 
-// The record is finished.
+// The job's records are finished.
 #define KPART_OUTCOME_DONE 0
 
 // The call failed because of `cause`. The options decide when it is tried again.
@@ -89,13 +89,13 @@
 // Try again after `number` milliseconds.
 #define KPART_OUTCOME_RETRY_AFTER 2
 
-// Give the record to the dead-letter handler now.
+// Give the record to the dead-letter handler now, because of `cause`.
 #define KPART_OUTCOME_DEAD_LETTER 3
 
 // A lookup's answer: `number` is next, or is -1 if the sink has none.
 #define KPART_OUTCOME_NEXT 4
 
-// The job's payload can be dropped.
+// The payloads of the job's records can be dropped.
 #define KPART_COMPLETED_RELEASE 1
 
 // A "handler_failed" notice will tell of the job. Those come in the same order.
@@ -133,6 +133,12 @@
 
 // The user asks to stop.
 #define KPART_EVENT_STOP 10
+
+// The user asks to start no more jobs of `partitions` or, if that is NULL, of any partition.
+#define KPART_EVENT_PAUSE 11
+
+// The user takes that back.
+#define KPART_EVENT_RESUME 12
 
 // Make the client, in place of any earlier one, with `settings` over the user's.
 #define KPART_REQUEST_CONNECT 0
@@ -172,6 +178,18 @@
 
 // End the run when the clients have closed, or after `timeout_ms`. It has failed if `error_code` is not NULL.
 #define KPART_REQUEST_STOPPED 12
+
+// Cancel the running job `id`, which has had its "handler_timeout_ms".
+#define KPART_REQUEST_TIME_OUT 13
+
+// Call the user's hook for `partitions`, which were assigned. Answer `id` when it has ended.
+#define KPART_REQUEST_HOOK_ASSIGNED 14
+
+// The same for `partitions` that were given up.
+#define KPART_REQUEST_HOOK_REVOKED 15
+
+// The same for `partitions` that may have another owner already.
+#define KPART_REQUEST_HOOK_LOST 16
 
 // The record `id` is next.
 #define KPART_OUTPUT_IN_ORDER 0
@@ -227,6 +245,9 @@ typedef struct kpart_record {
   int32_t key_len;
   // Where the key begins in the batch's `keys`.
   size_t key_start;
+  // What "key_header" or the user's key function gives, in the same way. Otherwise it is not read.
+  int32_t ordering_key_len;
+  size_t ordering_key_start;
   // The bytes of its key, value and headers.
   size_t size;
   int64_t offset;
@@ -249,7 +270,16 @@ typedef struct kpart_job {
   uint32_t attempt;
   // 1 if resequencing could not put the record in its place.
   uint8_t late;
+  // How many records kpart_scheduler_batch gives. At 0, the job has only the record `id`.
+  uint32_t batch_count;
 } kpart_job;
+
+// One record of a batch. The fields are as in a job.
+typedef struct kpart_job_record {
+  uint64_t id;
+  uint32_t attempt;
+  uint8_t late;
+} kpart_job_record;
 
 // An error as a client reported it.
 typedef struct kpart_client_error {
@@ -545,9 +575,6 @@ int32_t kpart_scheduler_next_poll(struct kpart_scheduler *scheduler,
                                   int64_t now,
                                   int32_t *wait_ms);
 
-// Statistics as JSON, which lasts until the next such call on `scheduler`. NULL after an error.
-const char *kpart_scheduler_stats(struct kpart_scheduler *scheduler, int64_t now);
-
 // Reports records that `client` has polled from one partition. `ids[i]` becomes the id to keep record i's
 // payload under, or 0 to drop it. A batch with a bad record is refused whole.
 int32_t kpart_scheduler_push(struct kpart_scheduler *scheduler,
@@ -561,14 +588,23 @@ int32_t kpart_scheduler_push(struct kpart_scheduler *scheduler,
                              int64_t now,
                              uint64_t *ids);
 
-// How many jobs kpart_scheduler_take would give.
-int32_t kpart_scheduler_ready(const struct kpart_scheduler *scheduler);
+// 1 if kpart_scheduler_take would give a job, or else 0.
+int32_t kpart_scheduler_has_job(const struct kpart_scheduler *scheduler);
 
-// Writes up to `capacity` jobs, and returns how many. At most "workers" jobs are out at once.
+// Writes up to `capacity` jobs, and returns how many. At most "workers" jobs hold a worker at once.
 int32_t kpart_scheduler_take(struct kpart_scheduler *scheduler,
                              int64_t now,
                              struct kpart_job *jobs,
                              size_t capacity);
+
+// Writes up to `capacity` of a running job's records, in order, and returns how many.
+int32_t kpart_scheduler_batch(const struct kpart_scheduler *scheduler,
+                              uint64_t id,
+                              struct kpart_job_record *records,
+                              size_t capacity);
+
+// A running job has returned a future, so its worker is free. Complete it when the future has ended.
+int32_t kpart_scheduler_detach(struct kpart_scheduler *scheduler, uint64_t id);
 
 // Reports a job's KPART_OUTCOME_, exactly once. Returns the sum of its KPART_COMPLETED_ flags. An id that is
 // not running is refused. `cause` may be NULL.
@@ -603,6 +639,16 @@ int32_t kpart_scheduler_next_request_json(struct kpart_scheduler *scheduler,
                                           struct kpart_client client,
                                           int64_t now,
                                           const char **out);
+
+// Statistics as JSON. It lasts until the next statistics, health or metrics of `scheduler`. NULL after an error.
+const char *kpart_scheduler_stats(struct kpart_scheduler *scheduler,
+                                  int64_t now);
+
+// Lines of text that last as long: "healthy" or "unhealthy", the state, and then each problem.
+const char *kpart_scheduler_health(struct kpart_scheduler *scheduler, int64_t now);
+
+// Prometheus metrics, as JSON that lasts as long. docs/scheduler.md has its fields.
+const char *kpart_scheduler_metrics(struct kpart_scheduler *scheduler, int64_t now);
 
 // Stores a new resequencer in `*out`. The option "order" must be set.
 int32_t kpart_resequencer_new(const struct kpart_options *options, struct kpart_resequencer **out);

@@ -4,8 +4,10 @@
 #define KPART_CONSUMER_HPP
 
 #include <iostream>
+#include <sstream>
 
 #include "kpart_consumer_client.hpp"
+#include "kpart_consumer_workers.hpp"
 
 namespace kpart {
 
@@ -14,8 +16,14 @@ public:
     // `config` is librdkafka's own. A setting that would break the guarantee is refused with an Error.
     OrderedConsumer(Settings config, const std::vector<std::string> &topics, Handler handler,
                     ConsumerOptions options = {})
-        : core_(std::make_shared<detail::Core>(std::move(config), topics, std::move(handler),
-                                               std::move(options))) {}
+        : core_(std::make_shared<detail::Core>(std::move(config), topics, std::move(options))),
+          workers_(std::make_shared<detail::Workers>(core_, std::move(handler), Batch{})) {}
+
+    OrderedConsumer(Settings config, const std::vector<std::string> &topics, Batch batch,
+                    ConsumerOptions options = {})
+        : core_(std::make_shared<detail::Core>(std::move(config), topics,
+                                               with_batches(std::move(options), batch.size))),
+          workers_(std::make_shared<detail::Workers>(core_, Handler(), std::move(batch))) {}
 
     // Consumes until stop(), or throws the ConsumerError that ended it. A consumer runs once.
     void run() {
@@ -30,13 +38,14 @@ public:
         };
         // A thread that is stuck in a handler or a request may outlast this call, so each shares the core.
         for (size_t worker = 0; worker < core_->workers; worker++) {
-            start([core = core_] { core->work(); });
+            start([workers = workers_] { workers->work(); });
         }
+        start([workers = workers_] { workers->await_futures(); });
         for (const kpart_client id : core_->clients()) {
             start([core = core_, id] { detail::Client(core, id).run(); });
         }
         const kpart_request stopped = serve();
-        core_->dismiss_workers();
+        workers_->dismiss();
         const auto deadline =
             std::chrono::steady_clock::now() + std::chrono::milliseconds(stopped.timeout_ms);
         for (auto &[ended, thread] : threads) {
@@ -50,18 +59,78 @@ public:
     // Starts no more handlers, and does not wait. Any thread, handler or signal handler may call it.
     void stop() noexcept { core_->stop_asked = true; }
 
-    // The statistics of docs/ordering.md, as JSON.
-    std::string stats() const { return core_->stats(); }
+    // Starts no more handlers until resume(), of any partition or of these. The consumer stays in its group.
+    void pause(const std::optional<Partitions> &partitions = {}) { control(KPART_EVENT_PAUSE, partitions); }
+    void resume(const std::optional<Partitions> &partitions = {}) { control(KPART_EVENT_RESUME, partitions); }
+
+    // The statistics of docs/operating.md, as JSON.
+    std::string stats() const { return core_->ask(kpart_scheduler_stats); }
+
+    // JSON, which kpart_prometheus.hpp turns into metrics.
+    std::string metrics() const { return core_->ask(kpart_scheduler_metrics); }
+
+    Health health() const {
+        std::istringstream lines(core_->ask(kpart_scheduler_health));
+        std::string line;
+        Health health{std::getline(lines, line) && line == "healthy", {}, {}};
+        for (std::getline(lines, health.state); std::getline(lines, line);) {
+            health.problems.push_back(line);
+        }
+        return health;
+    }
 
 private:
+    static ConsumerOptions with_batches(ConsumerOptions options, size_t size) {
+        options.values["batch"] = std::to_string(size);
+        return options;
+    }
+
+    void control(int32_t kind, const std::optional<Partitions> &partitions) {
+        std::vector<kpart_partition_offset> named;
+        for (size_t index = 0; partitions && index < partitions->size(); index++) {
+            const TopicPartition &each = (*partitions)[index];
+            named.push_back({each.topic.c_str(), each.partition, -1, -1, nullptr, {}});
+        }
+        kpart_event event{};
+        event.kind = kind;
+        event.partitions = partitions ? named.data() : nullptr;
+        event.partition_count = named.size();
+        if (!partitions || !named.empty()) {
+            core_->report(detail::APP, event);
+        }
+    }
+
+    void call_hook(const kpart_request &request) {
+        Partitions partitions;
+        for (size_t index = 0; index < request.partition_count; index++) {
+            partitions.push_back({request.partitions[index].topic, request.partitions[index].partition});
+        }
+        const ConsumerOptions &options = core_->options;
+        try {
+            if (request.kind == KPART_REQUEST_HOOK_ASSIGNED && options.on_assign) {
+                options.on_assign(partitions);
+            } else if (request.kind != KPART_REQUEST_HOOK_ASSIGNED && options.on_revoke) {
+                options.on_revoke(partitions, request.kind == KPART_REQUEST_HOOK_LOST);
+            }
+        } catch (...) {
+            core_->fail(detail::APP, KPART_EVENT_CALLBACK_FAILED);
+        }
+        kpart_event answer{};
+        answer.kind = KPART_EVENT_ANSWERED;
+        answer.id = request.id;
+        core_->report(detail::APP, answer);
+    }
+
     kpart_request serve() {
         for (kpart_request request{};;) {
             if (!core_->next_request(detail::APP, request)) {
                 std::this_thread::sleep_for(std::chrono::milliseconds(core_->next_poll(detail::APP).wait_ms));
             } else if (request.kind == KPART_REQUEST_STOPPED) {
                 return request;
-            } else {
+            } else if (request.kind == KPART_REQUEST_NOTIFY) {
                 notify(request.notice);
+            } else {
+                call_hook(request);
             }
         }
     }
@@ -82,6 +151,7 @@ private:
     }
 
     const std::shared_ptr<detail::Core> core_;
+    const std::shared_ptr<detail::Workers> workers_;
     std::atomic<bool> ran_{false};
 };
 

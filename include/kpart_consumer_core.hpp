@@ -1,5 +1,4 @@
-// The scheduler of a kpart::OrderedConsumer, with a clock, the messages and the workers. Include
-// kpart_consumer.hpp.
+// The scheduler of a kpart::OrderedConsumer, with a clock and the messages. Include kpart_consumer.hpp.
 #ifndef KPART_CONSUMER_CORE_HPP
 #define KPART_CONSUMER_CORE_HPP
 
@@ -32,8 +31,26 @@ struct Payload {
     Owned<rd_kafka_message_t, rd_kafka_message_destroy> message;
     uint32_t cluster;
     std::exception_ptr handler_error;
+    std::optional<std::string> ordering_key{};
 };
 using Payloads = std::vector<std::shared_ptr<Payload>>;
+
+// A job that runs. A future may refer to its records until it ends.
+struct Job {
+    kpart_job raw{};
+    std::vector<kpart_job_record> listed;
+    Payloads payloads;
+    std::vector<Record> records;
+    // That of the record whose id the job has.
+    Payload *own = nullptr;
+    Pending pending;
+};
+
+struct Outcome {
+    int32_t kind;
+    int64_t number = 0;
+    std::string cause{};
+};
 
 // The text of the exception that is being handled.
 inline std::string current_cause() try { throw; } catch (const std::exception &error) {
@@ -48,8 +65,8 @@ public:
         int32_t room, wait_ms;
     };
 
-    Core(Settings config, const std::vector<std::string> &topics, Handler handler, ConsumerOptions given)
-        : options(std::move(given)), configs(options.other_clusters), handler_(std::move(handler)) {
+    Core(Settings config, const std::vector<std::string> &topics, ConsumerOptions given)
+        : options(std::move(given)), configs(options.other_clusters) {
         configs.insert(configs.begin(), std::move(config));
         read_options();
         std::vector<const char *> names;
@@ -118,7 +135,7 @@ public:
         std::vector<kpart_record> records;
         std::string keys;
         for (const std::shared_ptr<Payload> &payload : batch) {
-            records.push_back(describe(id, *payload->message, keys));
+            records.push_back(describe(id, *payload, keys));
         }
         const rd_kafka_message_t &first = *batch.front()->message;
         std::vector<uint64_t> ids(batch.size());
@@ -133,28 +150,35 @@ public:
         }
     }
 
-    void work() {
+    // Ends a worker's job, if it has one, and waits for its next. Gives false once the workers are dismissed.
+    bool next_job(Job &job, const std::optional<Outcome> &last) {
+        job.pending = nullptr;
+        job.records.clear();
+        job.payloads.clear();
         std::unique_lock lock(mutex_);
-        for (kpart_job job{}; !dismissed_;) {
-            pass_on_stop();
-            if (kpart_scheduler_take(scheduler_.get(), now(), &job, 1) != 1) {
-                idle_++;
-                has_work_.wait(lock);
-                idle_--;
-                is_waking_ = false;
-                continue;
-            }
-            wake_a_worker();
-            std::shared_ptr<Payload> payload = payloads_.at(job.id);
-            lock.unlock();
-            const Outcome outcome = perform(job, *payload);
-            lock.lock();
-            const int32_t completed = kpart_scheduler_complete(scheduler_.get(), job.id, outcome.kind,
-                                                               outcome.number, outcome.cause.c_str(), now());
-            if (completed > 0 && (completed & KPART_COMPLETED_RELEASE)) {
-                payloads_.erase(job.id);
-            }
+        if (last) {
+            end(job, *last);
         }
+        for (; !dismissed_; is_waking_ = false) {
+            pass_on_stop();
+            if (kpart_scheduler_take(scheduler_.get(), now(), &job.raw, 1) == 1) {
+                wake_a_worker();
+                gather(job);
+                return true;
+            }
+            idle_++;
+            has_work_.wait(lock);
+            idle_--;
+        }
+        return false;
+    }
+
+    void detach(const Job &job) { check(kpart_scheduler_detach(scheduler_.get(), job.raw.id)); }
+
+    void end_detached(const Job &job, const Outcome &outcome) {
+        const std::lock_guard lock(mutex_);
+        end(job, outcome);
+        wake_a_worker();
     }
 
     void dismiss_workers() {
@@ -163,28 +187,52 @@ public:
         has_work_.notify_all();
     }
 
-    std::string stats() {
+    // Statistics, health or metrics.
+    std::string ask(const char *(*question)(kpart_scheduler *, int64_t)) {
         const std::lock_guard lock(mutex_);
-        const char *json = kpart_scheduler_stats(scheduler_.get(), now());
-        return json ? json : throw Error(KPART_ERROR_PANIC, kpart_last_error());
+        const char *text = question(scheduler_.get(), now());
+        return text ? text : throw Error(KPART_ERROR_PANIC, kpart_last_error());
     }
 
     const ConsumerOptions options;
     std::vector<Settings> configs;
     size_t workers = 0;
+    bool has_ordering_key = false;
     // A signal handler can do no more than set this.
     std::atomic<bool> stop_asked{false};
 
 private:
-    struct Outcome {
-        int32_t kind;
-        int64_t number;
-        std::string cause;
-    };
+    void gather(Job &job) {
+        const kpart_job &raw = job.raw;
+        job.listed.assign(std::max(raw.batch_count, 1U), {raw.id, raw.attempt, raw.late});
+        if (raw.batch_count > 0) {
+            check(kpart_scheduler_batch(scheduler_.get(), raw.id, job.listed.data(), job.listed.size()));
+        }
+        for (const kpart_job_record &each : job.listed) {
+            Payload &payload = *job.payloads.emplace_back(payloads_.at(each.id));
+            job.records.push_back({*payload.message, payload.cluster, each.attempt, each.late != 0});
+            job.own = each.id == raw.id ? &payload : job.own;
+        }
+    }
+
+    void end(const Job &job, const Outcome &outcome) {
+        const int32_t completed = kpart_scheduler_complete(scheduler_.get(), job.raw.id, outcome.kind,
+                                                           outcome.number, outcome.cause.c_str(), now());
+        if (completed > 0 && (completed & KPART_COMPLETED_RELEASE)) {
+            for (const kpart_job_record &each : job.listed) {
+                payloads_.erase(each.id);
+            }
+        }
+    }
 
     void read_options() {
         Settings values = options.values;
         values["clusters"] = std::to_string(configs.size());
+        const auto flag = [](bool value) { return value ? "true" : "false"; };
+        values["has_dead_letter"] = flag(bool(options.dead_letter));
+        values["has_key_function"] = flag(bool(options.key_function));
+        values["has_hooks"] = flag(options.on_assign || options.on_revoke);
+        values["can_cancel"] = "false";
         if (options.divert_late) {
             values["late"] = "divert";
         }
@@ -203,17 +251,17 @@ private:
         };
         workers = std::stoul(get("workers"));
         header_ = get("header");
+        key_header_ = get("key_header");
+        has_ordering_key = options.key_function || !key_header_.empty();
         by_sequence_ = get("order") == "sequence";
-        require(bool(handler_), "a consumer needs a handler");
-        require((get("dead_letter_after") != "0") == bool(options.dead_letter),
-                "dead_letter and dead_letter_after go together");
         require(get("late") != "divert" || options.divert_late, "late=divert needs divert_late");
         require(get("unknown_keys") != "lookup" || options.lookup, "unknown_keys=lookup needs lookup");
         require(!by_sequence_ || header_.empty() == bool(options.order_of),
                 "order=sequence needs either header or order_of");
     }
 
-    kpart_record describe(kpart_client id, const rd_kafka_message_t &message, std::string &keys) {
+    kpart_record describe(kpart_client id, Payload &payload, std::string &keys) {
+        const rd_kafka_message_t &message = *payload.message;
         const Record view{message, id.cluster, 0, false};
         kpart_record record{};
         record.key_len = message.key ? static_cast<int32_t>(message.key_len) : -1;
@@ -230,7 +278,18 @@ private:
 #else
         record.leader_epoch = -1;
 #endif
-        read_headers(message, record);
+        read_headers(payload, record);
+        try {
+            if (options.key_function) {
+                payload.ordering_key = options.key_function(view);
+            }
+        } catch (...) {
+            fail(id, KPART_EVENT_CALLBACK_FAILED);
+        }
+        record.ordering_key_len =
+            payload.ordering_key ? static_cast<int32_t>(payload.ordering_key->size()) : -1;
+        record.ordering_key_start = keys.size();
+        keys += payload.ordering_key.value_or("");
         try {
             record.order = options.order_of ? options.order_of(view) : record.order;
         } catch (...) {
@@ -243,9 +302,9 @@ private:
     }
 
     // Of several headers with one name the last counts, as in Java.
-    void read_headers(const rd_kafka_message_t &message, kpart_record &record) const {
+    void read_headers(Payload &payload, kpart_record &record) const {
         rd_kafka_headers_t *headers = nullptr;
-        if (rd_kafka_message_headers(&message, &headers)) {
+        if (rd_kafka_message_headers(payload.message.get(), &headers)) {
             return;
         }
         const char *name = nullptr;
@@ -256,26 +315,10 @@ private:
             if (!header_.empty() && header_ == name) {
                 record.order = kpart_options_parse_header(parsed_.get(), value, size);
             }
+            if (!key_header_.empty() && key_header_ == name) {
+                payload.ordering_key = std::string_view(static_cast<const char *>(value), size);
+            }
         }
-    }
-
-    Outcome perform(const kpart_job &job, Payload &payload) try {
-        const Record record{*payload.message, payload.cluster, job.attempt, job.late != 0};
-        if (job.kind == KPART_JOB_LOOKUP) {
-            return {KPART_OUTCOME_NEXT, options.lookup(record.topic(), record.key()), {}};
-        } else if (job.kind == KPART_JOB_DEAD_LETTER) {
-            options.dead_letter(record, payload.handler_error);
-        } else {
-            (job.kind == KPART_JOB_DIVERT ? options.divert_late : handler_)(record);
-        }
-        return {KPART_OUTCOME_DONE, 0, {}};
-    } catch (const RetryAfter &retry) {
-        return {KPART_OUTCOME_RETRY_AFTER, retry.delay.count(), {}};
-    } catch (...) {
-        if (job.kind != KPART_JOB_DEAD_LETTER) {
-            payload.handler_error = std::current_exception();
-        }
-        return {KPART_OUTCOME_FAILED, 0, current_cause()};
     }
 
     void pass_on_stop() {
@@ -288,7 +331,7 @@ private:
 
     // One at a time: each that finds a job wakes the next.
     void wake_a_worker() {
-        if (!is_waking_ && kpart_scheduler_ready(scheduler_.get()) > 0) {
+        if (!is_waking_ && kpart_scheduler_has_job(scheduler_.get()) > 0) {
             is_waking_ = idle_ > 0;
             has_work_.notify_one();
         }
@@ -300,12 +343,11 @@ private:
         return std::chrono::duration_cast<std::chrono::milliseconds>(since_epoch).count();
     }
 
-    const Handler handler_;
     const std::chrono::system_clock::time_point started_at_ = std::chrono::system_clock::now();
     const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
     Owned<kpart_options, kpart_options_free> parsed_;
     Owned<kpart_scheduler, kpart_scheduler_free> scheduler_;
-    std::string header_;
+    std::string header_, key_header_;
     bool by_sequence_ = false;
 
     std::mutex mutex_;

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <exception>
 #include <functional>
+#include <future>
 #include <map>
 
 #include "kpart.hpp"
@@ -31,33 +32,75 @@ struct Record {
     std::string_view value() const { return {static_cast<const char *>(message.payload), message.len}; }
 };
 
+// Says whether a future has ended, and throws if it has failed. It is empty where there is no future.
+using Pending = std::function<bool()>;
+
 // A function of the user's. If it returns a future, the call has succeeded only when the future has.
 template <typename... Arguments>
-class Call : public std::function<void(Arguments...)> {
+class Call : public std::function<Pending(Arguments...)> {
 public:
     Call() = default;
 
     template <typename Function, typename Result = std::invoke_result_t<Function &, Arguments...>,
               std::enable_if_t<!std::is_same_v<Function, Call>, int> = 0>
     Call(Function given)
-        : std::function<void(Arguments...)>([call = std::move(given)](Arguments... arguments) mutable {
+        : std::function<Pending(Arguments...)>([call = std::move(given)](Arguments... arguments) mutable {
               if constexpr (std::is_void_v<Result>) {
                   call(arguments...);
+                  return Pending();
               } else {
                   // A result of any other type, such as an error code, would be ignored. Throw instead.
-                  auto future = call(arguments...);
-                  future.wait();
-                  future.get();
+                  return pending(std::make_shared<Result>(call(arguments...)));
               }
           }) {}
+
+private:
+    template <typename Future>
+    static Pending pending(std::shared_ptr<Future> future) {
+        const Pending has_ended = [future] {
+            const bool ended = future->wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
+            if (ended) {
+                future->get();
+            }
+            return ended;
+        };
+        // A deferred future does its work here, on the worker.
+        return has_ended() ? Pending() : has_ended;
+    }
 };
 
 // It runs on several threads. If it throws, the record is tried again, and only its key waits.
 using Handler = Call<const Record &>;
 
-// A handler throws this to choose the wait before the next attempt.
+// A handler that gets up to `size` records at once, each key's in order. If it throws, they are split.
+struct Batch {
+    size_t size;
+    Call<const std::vector<Record> &> handler;
+};
+
+// A handler throws this to choose the wait before the next attempt. That does not count as a failure.
 struct RetryAfter {
     std::chrono::milliseconds delay;
+};
+
+// A handler throws this to have its record dead-lettered at once.
+class DeadLetter : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+struct TopicPartition {
+    std::string topic;
+    int32_t partition;
+};
+using Partitions = std::vector<TopicPartition>;
+
+// docs/operating.md has the states.
+struct Health {
+    // False if the consumer has ended or hangs.
+    bool healthy;
+    std::string state;
+    std::vector<std::string> problems;
 };
 
 // Something that the operator should know. What does not apply is empty or -1.
@@ -77,7 +120,7 @@ public:
     ConsumerError(std::string code, const std::string &text)
         : std::runtime_error(text), code_(std::move(code)) {}
 
-    // It is stable, and the same in every language. docs/ordering.md lists the codes.
+    // It is stable, and the same in every language. docs/operating.md lists the codes.
     const std::string &code() const noexcept { return code_; }
 
 private:
@@ -89,7 +132,8 @@ struct ConsumerOptions {
     Settings values;
     // These are read too. The group in the home cluster decides which partitions.
     std::vector<Settings> other_clusters;
-    // Takes over a record, with the handler's last exception, after "dead_letter_after" attempts.
+    // Takes over a record, with the handler's last exception, after "dead_letter_after" failures or a
+    // DeadLetter.
     Call<const Record &, std::exception_ptr> dead_letter;
     // Gets late records in place of the handler.
     Handler divert_late;
@@ -97,6 +141,12 @@ struct ConsumerOptions {
     std::function<int64_t(const Record &)> order_of;
     // Gives the sequence number that the sink needs next for a key, or -1. If it throws, the consumer stops.
     std::function<int64_t(std::string_view topic, std::string_view key)> lookup;
+    // Gives the key to order a record by, or none for no order. It needs "key_name". If it throws, the
+    // consumer stops.
+    std::function<std::optional<std::string>(const Record &)> key_function;
+    // They run before the partitions' first handler, and after their last. If one throws, the consumer stops.
+    std::function<void(const Partitions &)> on_assign;
+    std::function<void(const Partitions &, bool lost)> on_revoke;
     // By default, warnings go to standard error. If it throws, the consumer stops.
     std::function<void(const Notice &)> on_notice;
     // Sets callbacks on each client's configuration. The error and rebalance callbacks, and the opaque, are

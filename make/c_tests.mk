@@ -59,9 +59,9 @@ $(TOOLS)/live/cpp-produce: tests/live/cpp/produce.cpp $(C_INSTALLED) | c-package
 	$(CXX_COMPILE) -o $@ $< $(call c_flags,kpart rdkafka++ rdkafka)
 
 $(TOOLS)/live/cpp-consume: tests/live/cpp/consume.cpp $(C_INSTALLED) | c-packages
-	$(NEED) nlohmann-json3-dev
+	$(NEED) nlohmann-json3-dev prometheus-cpp-dev
 	mkdir -p $(@D)
-	$(CXX_COMPILE) $(C_CHECKED) -o $@ $< $(call c_flags,kpart rdkafka)
+	$(CXX_COMPILE) $(C_CHECKED) -o $@ $< $(call c_flags,kpart rdkafka) -lprometheus-cpp-core
 
 # The peer is the current librdkafka that confluent-kafka's wheel bundles, since Debian's is years older.
 $(C_BUILD)/bench/placement: bench/c/placement.cpp $(C_INSTALLED) $(TOOLS)/venv/.installed | c-packages

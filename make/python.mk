@@ -31,6 +31,7 @@ $(TOOLS)/python-lowest/.installed: $(PYTHON_BINDING)/pyproject.toml | venv
 test-python: python
 	$(PYO3_ENV) cargo clippy --locked -p kpart-python -- -D warnings
 	cd $(PYTHON_BINDING) && $(VENV)/bin/mypy
+	$(VENV)/bin/mypy --strict examples
 	cd $(PYTHON_BINDING) && $(VENV)/bin/python -m mypy.stubtest kpart._native
 	$(PYTEST) $(PYTHON_BINDING)/tests
 

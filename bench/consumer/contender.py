@@ -6,6 +6,7 @@ It prints "KEY VALUE MICROSECONDS" for each record that it has handled, and runs
 
 import asyncio
 import collections
+import math
 import queue
 import sys
 import threading
@@ -17,6 +18,7 @@ from typing import Any, NoReturn
 from confluent_kafka import Consumer, Message
 
 WORKERS = 16
+BATCH = 500
 
 name, brokers, topic, group = sys.argv[1:5]
 handler_s, room = int(sys.argv[5]) / 1000, int(sys.argv[6])
@@ -34,6 +36,12 @@ def handle(message: Message) -> None:
     if handler_s:
         time.sleep(handler_s)
     handled.append((message.key(), message.value(), time.time_ns()))
+
+
+def handle_batch(batch: list[Message]) -> None:
+    time.sleep(handler_s)
+    now = time.time_ns()
+    handled.extend([(message.key(), message.value(), now) for message in batch])
 
 
 async def handle_async(message: Message) -> None:
@@ -63,6 +71,14 @@ def messages() -> Iterator[Message]:
 def serial() -> None:
     for message in messages():
         handle(message)
+
+
+def bulk() -> NoReturn:
+    consumer = Consumer(config)
+    consumer.subscribe([topic])
+    while True:
+        if batch := consumer.consume(BATCH, 0.1):
+            handle_batch(batch)
 
 
 def lanes() -> None:
@@ -105,6 +121,8 @@ def ordered(variant: str) -> None:
         "timestamp": kpart.ByTimestamp(max_disorder_ms=20),
         "sequence": kpart.BySequence(header="seq"),
     }
+    if variant == "batch":
+        OrderedConsumer(config, [topic], handle_batch, batch=BATCH).run()
     OrderedConsumer(
         [config | {"bootstrap.servers": address} for address in brokers.split()],
         [topic],
@@ -115,11 +133,34 @@ def ordered(variant: str) -> None:
     ).run()
 
 
+def through_an_outage(batch: int | None) -> None:
+    from kpart.confluent import OrderedConsumer
+
+    first = threading.Lock()
+    down_until = [math.inf]
+
+    def store(given: Any) -> None:
+        if first.acquire(blocking=False):
+            handle_batch(given if batch else [given])
+            down_until[0] = time.time() + 10
+        elif time.time() < down_until[0]:
+            raise ConnectionError("the sink is down")
+        else:
+            handle_batch(given if batch else [given])
+
+    def give_up(*_: object) -> None:
+        sys.exit("a good record was dead-lettered")
+
+    OrderedConsumer(config, [topic], store, batch=batch, dead_letter=give_up, dead_letter_after=5).run()
+
+
 threading.Thread(target=report, daemon=True).start()
 match name.partition("-"):
+    case "kpart", _, "outage" | "outage-batch" as variant:
+        through_an_outage(BATCH if variant.endswith("batch") else None)
     case "kpart", _, variant:
         ordered(variant)
     case "pyrallel", _, _:
         asyncio.run(pyrallel())
     case _:
-        {"serial": serial, "lanes": lanes}[name]()
+        {"serial": serial, "bulk": bulk, "lanes": lanes}[name]()

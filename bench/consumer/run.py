@@ -207,6 +207,41 @@ def empty_handler(broker: Cluster) -> None:
     row("Empty handler, asyncio", rates["kpart-asyncio"], peer, rates["pyrallel"], "records/s", "speedup>=5")
 
 
+def batches(broker: Cluster) -> None:
+    for keys, target in (2000, "speedup>=2"), (5, "speedup>=1"):
+        for partitions in 1, 6:
+            topic = backlog(random.Random(13).choices(KEYS[:keys], k=300_000), broker, partitions=partitions)
+            rates = [
+                [rate(drain(name, topic, handler_ms=10)) for name in ("kpart-batch", "bulk")]
+                for _ in range(3)
+            ]
+            ours, plain = map(statistics.median, zip(*rates, strict=True))
+            work = f"Batches of 500, 10 ms a call, {keys:,} keys" + (
+                ", 6 partitions" if partitions > 1 else ""
+            )
+            row(work, ours, "plain consume(500) loop", plain, "records/s", target)
+
+
+def outage(broker: Cluster) -> None:
+    """The handler fails for 10 s after its first call. A dead letter would end the contender."""
+    topic = backlog(KEYS[:2000] * 10, broker)
+    for name, label in ("kpart-outage", "one record a call"), ("kpart-outage-batch", "batches of 500"):
+        with Contender(name, topic, handler_ms=1) as contender:
+            records = contender.finish()
+        began = records[0].done_s
+        wait_s = next(record.done_s for record in records if record.done_s >= began + 5) - began - 10
+        print(
+            f"Work resumes after a 10 s outage, {label}",
+            f"{wait_s:.3f}",
+            "",
+            "",
+            "s",
+            "value<=2",
+            sep="\t",
+            flush=True,
+        )
+
+
 def resequencing_throughput(*clusters: Cluster, partitions: int = 1) -> None:
     topic = backlog(KEYS * 30, *clusters, partitions=partitions)
     layout = describe(clusters) + (f", {partitions} partitions" if partitions > 1 else "")
@@ -246,7 +281,17 @@ def resequencing(broker: Cluster) -> None:
 
 
 if __name__ == "__main__":
-    every = [defaults, against_earlier, cold_behind_hot, zipf, empty_handler, resequencing, hot_minute]
+    every = [
+        defaults,
+        against_earlier,
+        cold_behind_hot,
+        zipf,
+        empty_handler,
+        batches,
+        outage,
+        resequencing,
+        hot_minute,
+    ]
     works = {work.__name__: work for work in every}
     with Broker(short_pauses=True) as running:
         for chosen in sys.argv[1:] or works:

@@ -76,6 +76,7 @@ fn nanoseconds_per_record(keys: &[[u8; 16]], room: usize) -> f64 {
                 let record = Record {
                     offset,
                     key: Some(key),
+                    ordering_key: None,
                     size: 100,
                     timestamp: -1,
                     leader_epoch: 0,

@@ -51,6 +51,13 @@ def test_without_cgo_the_one_error_says_so(shell):
     assert "kpart needs cgo" in error
 
 
+def test_only_the_metrics_module_brings_prometheus(shell, tmp_path):
+    for adapter, is_brought in ("kpartconfluent", False), ("kpartprometheus", True):
+        (tmp_path / "app" / "adapter.go").write_text(f'package main\n\nimport _ "kpart/{adapter}"\n')
+        shell(f"ADAPTER={adapter}\n{ADD_ADAPTER}")
+        assert ("prometheus/client_golang" in shell("go list -deps .")) == is_brought
+
+
 @pytest.mark.parametrize("adapter", ["kpartconfluent", "kpartsarama", "kpartkafkago", "kpartfranz"])
 def test_an_adapter_brings_its_own_client_and_no_other(shell, tmp_path, adapter):
     (tmp_path / "app" / "adapter.go").write_text(f'package main\n\nimport _ "kpart/{adapter}"\n')

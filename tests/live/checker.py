@@ -22,6 +22,7 @@ class Checker:
         self.events: Counter[str] = Counter()
         self.done_by: Counter[int] = Counter()
         self.replays = 0
+        self.largest_batch = 0
 
     def see(self, line: str) -> None:
         event, process, key, number = line.split()
@@ -31,12 +32,14 @@ class Checker:
             self._start(process, key, number)
         elif event in {"done", "fail"}:
             self._end(process, key, number)
-        elif event not in {"dead", "late", "down"}:
+        elif event not in {"dead", "late", "down", "batch", "assigned", "revoked", "lost"}:
             self.faults.append(f"unknown event: {line}")
         if event in {"done", "dead"}:
             progress = self.keys[key]
             progress.last_finished = number
             progress.highest_finished = max(progress.highest_finished, number)
+        if event == "batch":
+            self.largest_batch = max(self.largest_batch, number)
         if event == "done":
             self.done_by[process] += 1
 

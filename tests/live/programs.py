@@ -22,6 +22,7 @@ class Program:
     newest: bool = False
     rebalancing: list[str] = field(default_factory=list)
     several_clusters: bool = False
+    cancels: bool = False
 
     @property
     def language(self) -> str:

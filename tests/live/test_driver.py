@@ -77,7 +77,7 @@ def test_all_workers_run_at_once_on_one_partition(new_group):
 
 
 def test_a_dead_letter_frees_its_key(new_group):
-    with new_group(dead_letter_after=3) as group:
+    with new_group(dead_letter_after=3, poison_wait_ms=500) as group:
         group.write([group.record("poison", fail_until=group.path("never")), group.record("poison")])
         group.join()
         group.wait_until_handled()

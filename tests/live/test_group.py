@@ -21,18 +21,22 @@ class Case(NamedTuple):
     program: str
     rebalancing: str
     hot_keys: str
+    batch: int | None = None
 
 
 def cases(config):
-    """Every rebalancing protocol of each driver, and both hot-key policies."""
+    """Every rebalancing protocol of each driver, both hot-key policies, and batches."""
     for program in chosen(CONSUMERS, config):
         pairs = zip(itertools.cycle(program.rebalancing), itertools.cycle(["pause", "park"]))
         for rebalancing, hot_keys in itertools.islice(pairs, max(len(program.rebalancing), 2)):
             yield Case(program.name, rebalancing, hot_keys)
+        yield Case(program.name, program.rebalancing[-1], "park", batch=20)
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("case", list(cases(metafunc.config)), ids="-".join)
+    metafunc.parametrize(
+        "case", list(cases(metafunc.config)), ids=lambda case: "-".join(map(str, filter(None, case)))
+    )
 
 
 class Traffic:
@@ -68,7 +72,7 @@ class Traffic:
 def survive(broker, case, records):
     topic = broker.create_topic(PARTITIONS)
     room = records // 20
-    settings = {"hot_keys": case.hot_keys, "max_buffered": room}
+    settings = {"hot_keys": case.hot_keys, "max_buffered": room, "batch": case.batch}
     with Group(CONSUMERS[case.program], [broker], topic, case.rebalancing, **settings) as group:
         # Parking must cope with more records behind the poison than there is room for.
         traffic = Traffic(group, records // WAVES, poison_share=0.1 if case.hot_keys == "park" else 0.002)
@@ -111,6 +115,7 @@ def survive(broker, case, records):
         )
         group.stop_all()
         assert group.written.total() >= records
+        assert group.checker.largest_batch == (case.batch or 0)
 
 
 @pytest.fixture(scope="module")

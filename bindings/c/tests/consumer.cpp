@@ -21,7 +21,9 @@ std::string refusal(const kpart::Settings &values, const kpart::Settings &config
 void options_that_would_lose_records_are_refused() {
     CHECK(refusal({{"workers", "2"}}).empty());
     CHECK(refusal({{"workers", "0"}}).find("workers must be") == 0);
-    CHECK(refusal({{"dead_letter_after", "3"}}).find("go together") != std::string::npos);
+    CHECK(refusal({{"dead_letter_after", "3"}}).find("needs a dead-letter function") != std::string::npos);
+    CHECK(refusal({{"handler_timeout_ms", "3"}}).find("cannot be") != std::string::npos);
+    CHECK(refusal({{"batch", "3"}}).find("kpart::Batch") != std::string::npos);
     CHECK(refusal({{"order", "sequence"}}).find("either header or order_of") != std::string::npos);
     CHECK(refusal({{"late", "divert"}}).find("divert_late") != std::string::npos);
     CHECK(refusal({}, {{"bootstrap.servers", "b"}}).find("group.id is missing") == 0);
@@ -31,6 +33,7 @@ void a_stop_before_the_run_connects_to_nothing() {
     kpart::OrderedConsumer consumer(CONFIG, {"orders"}, ignore);
     consumer.stop();
     consumer.run();
+    CHECK(!consumer.health().healthy && consumer.health().state == "stopped");
     CHECK(consumer.stats().find("\"received\":0") != std::string::npos);
 }
 

@@ -108,7 +108,7 @@ static void keys_run_side_by_side_and_a_commit_survives_a_restart(void) {
     CHECK(read_from(first, READER) == 10 && kpart_scheduler_next_poll(first, READER, NOW, &wait_ms) >= 3 &&
           wait_ms > 0);
     feed(first, READER, "aab", 10, -1, ids);
-    CHECK(kpart_scheduler_ready(first) == 2 && kpart_scheduler_take(first, NOW, jobs, 4) == 2);
+    CHECK(kpart_scheduler_has_job(first) == 1 && kpart_scheduler_take(first, NOW, jobs, 4) == 2);
     CHECK(jobs[0].id == ids[0] && jobs[1].id == ids[2] && jobs[1].attempt == 1 && !jobs[1].late);
     CHECK(complete(first, ids[2], KPART_OUTCOME_DONE) == 1 &&
           strstr(kpart_scheduler_stats(first, NOW), "\"done\":1"));
@@ -131,12 +131,13 @@ static void keys_run_side_by_side_and_a_commit_survives_a_restart(void) {
 }
 
 static void a_record_is_retried_and_then_dead_lettered(void) {
-    kpart_scheduler *scheduler = start(OPTIONS("dead_letter_after", "2"), 0, NULL);
+    kpart_scheduler *scheduler =
+        start(OPTIONS("dead_letter_after", "1", "has_dead_letter", "true", "poison_wait_ms", "0"), 0, NULL);
     uint64_t id;
     read_from(scheduler, READER);
     feed(scheduler, READER, "a", 0, -1, &id);
     CHECK(complete(scheduler, take_one(scheduler, NOW).id, KPART_OUTCOME_RETRY_AFTER) == 0 &&
-          kpart_scheduler_ready(scheduler) == 0);
+          kpart_scheduler_has_job(scheduler) == 0);
     CHECK(take_one(scheduler, NOW + 6).attempt == 2 &&
           complete(scheduler, id, KPART_OUTCOME_FAILED) == KPART_COMPLETED_TOLD);
     const kpart_notice notice = skip_to(scheduler, APP, KPART_REQUEST_NOTIFY, NOW).notice;
@@ -145,6 +146,25 @@ static void a_record_is_retried_and_then_dead_lettered(void) {
           notice.key[0] == 'a');
     CHECK(take_one(scheduler, NOW).kind == KPART_JOB_DEAD_LETTER &&
           complete(scheduler, id, KPART_OUTCOME_DONE) == 1);
+    kpart_scheduler_free(scheduler);
+}
+
+static void a_batch_is_listed_detached_and_paused(void) {
+    kpart_scheduler *scheduler = start(OPTIONS("batch", "3", "workers", "1"), 0, NULL);
+    uint64_t ids[5];
+    kpart_job_record records[4];
+    read_from(scheduler, READER);
+    feed(scheduler, READER, "abacd", 0, -1, ids);
+    const kpart_job job = take_one(scheduler, NOW);
+    CHECK(job.batch_count == 3 && kpart_scheduler_batch(scheduler, job.id, records, 4) == 3);
+    CHECK(records[1].id == ids[1] && records[2].id == ids[2] && records[2].attempt == 1);
+    CHECK(kpart_scheduler_has_job(scheduler) == 0 && kpart_scheduler_detach(scheduler, job.id) == KPART_OK);
+    CHECK(kpart_scheduler_has_job(scheduler) == 1 && kpart_scheduler_detach(scheduler, ids[3]) < 0);
+    report(scheduler, APP, KPART_EVENT_PAUSE, 0, -1, NULL);
+    CHECK(strcmp(kpart_scheduler_health(scheduler, NOW), "healthy\npaused") == 0);
+    report(scheduler, APP, KPART_EVENT_RESUME, 0, -1, NULL);
+    CHECK(take_one(scheduler, NOW).id == ids[3] && complete(scheduler, job.id, KPART_OUTCOME_DONE) == 1);
+    CHECK(strstr(kpart_scheduler_metrics(scheduler, NOW), "kpart_consumer_lag_records"));
     kpart_scheduler_free(scheduler);
 }
 
@@ -271,6 +291,7 @@ static void the_resequencer_orders_by_timestamp(void) {
 int main(void) {
     keys_run_side_by_side_and_a_commit_survives_a_restart();
     a_record_is_retried_and_then_dead_lettered();
+    a_batch_is_listed_detached_and_paused();
     a_parked_key_is_read_again();
     the_sink_is_asked_for_a_sequence_number();
     bad_calls_are_refused();

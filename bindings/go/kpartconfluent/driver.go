@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"kpart/internal/order"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
 // A driver is one run: a goroutine for each of the scheduler's clients, and one for each running job.
@@ -19,6 +21,8 @@ type driver struct {
 	cause atomic.Pointer[error]
 	// tenures has a *tenure for each partitionName that records were read from.
 	tenures sync.Map
+	// timers has the context.CancelCauseFunc of each running job that can time out, by its id.
+	timers sync.Map
 }
 
 type partitionName struct {
@@ -78,6 +82,9 @@ func (d *driver) serveApp() (*order.Request, error) {
 		switch {
 		case err != nil || (request != nil && request.Kind == "stopped"):
 			return request, err
+		case request != nil && request.Kind == "call_hook":
+			d.guard(func() { d.callHook(request) })
+			d.scheduler.Handle(order.Client{}, order.Event{"kind": "answered", "id": request.ID})
 		case request != nil:
 			d.guard(func() { d.notify(request.Notice) })
 		default:
@@ -91,15 +98,37 @@ func (d *driver) serveApp() (*order.Request, error) {
 func (d *driver) nextRequest(id order.Client) (*order.Request, error) {
 	for {
 		request, err := d.scheduler.NextRequest(id)
-		if request == nil {
+		switch {
+		case request == nil:
 			d.start(d.scheduler.Take())
-		}
-		if request == nil || request.Kind != "cancel" {
+			return nil, err
+		case request.Kind == "cancel":
+			if ended, ok := d.tenures.LoadAndDelete(partitionName{request.Topic, request.Partition}); ok {
+				ended.(*tenure).end()
+			}
+		case request.Kind == "time_out":
+			if cancel, ok := d.timers.Load(request.Job); ok {
+				cancel.(context.CancelCauseFunc)(errTimedOut)
+			}
+		default:
 			return request, err
 		}
-		if ended, ok := d.tenures.LoadAndDelete(partitionName{request.Topic, request.Partition}); ok {
-			ended.(*tenure).end()
-		}
+	}
+}
+
+func (d *driver) callHook(request *order.Request) {
+	var partitions []kafka.TopicPartition
+	for _, each := range request.Partitions {
+		partitions = append(partitions, kafka.TopicPartition{Topic: &each.Topic, Partition: each.Partition, Offset: kafka.OffsetInvalid})
+	}
+	var err error
+	if request.Hook == "assigned" && d.options.OnAssign != nil {
+		err = d.options.OnAssign(d.running, partitions)
+	} else if request.Hook != "assigned" && d.options.OnRevoke != nil {
+		err = d.options.OnRevoke(d.running, partitions, request.Hook == "lost")
+	}
+	if err != nil {
+		d.fail(order.Client{}, "callback_failed", err)
 	}
 }
 

@@ -17,11 +17,21 @@ import (
 var ErrDeadLetter = errors.New("kpart: dead letter")
 
 // RetryAfter is an error that a handler returns or wraps to choose the wait before the next attempt.
+// It never counts as a failure.
 type RetryAfter time.Duration
 
 func (r RetryAfter) Error() string { return "kpart: retry after " + time.Duration(r).String() }
 
-var errGoexit = errors.New("the goroutine exited")
+// Later is what a handler returns to free its worker, as when it has produced a message and the broker has
+// yet to answer. The function waits, and its result is the handler's.
+type Later func() error
+
+func (Later) Error() string { return "kpart: the record is finished later" }
+
+var (
+	errGoexit   = errors.New("the goroutine exited")
+	errTimedOut = fmt.Errorf("the call took longer than HandlerTimeout: %w", context.DeadlineExceeded)
+)
 
 // A delivery is a record's payload.
 type delivery struct {
@@ -66,35 +76,89 @@ func (d *driver) work(current job) {
 
 func (d *driver) handle(job job) (outcome order.Outcome, err error) {
 	defer recoverAs(&err)
-	payload := job.Payload
-	record := Record{payload.message, payload.cluster, job.Attempt, job.Late}
-	switch job.Kind {
-	case order.LookupJob:
-		next, err := d.lookUp(payload.ctx, *record.TopicPartition.Topic, record.Key)
-		return order.Outcome{Kind: order.Next, Number: next}, err
-	case order.DeadLetterJob:
-		err = d.options.DeadLetter(payload.ctx, record, payload.handlerError)
-	case order.DivertJob:
-		err = d.options.DivertLate(payload.ctx, record)
+	ctx, record := job.Payload.ctx, recordIn(job.JobRecord)
+	if job.Kind == order.LookupJob {
+		key, err := d.options.keyOf(record.Message)
+		if err == nil {
+			outcome.Number, err = d.lookUp(ctx, *record.TopicPartition.Topic, key)
+		}
+		return order.Outcome{Kind: order.Next, Number: outcome.Number}, err
+	}
+	if job.Batch != nil || d.options.HandlerTimeout != 0 {
+		var end func()
+		ctx, end = d.contextOf(job)
+		defer end()
+	}
+	switch {
+	case job.Kind == order.DeadLetterJob:
+		err = d.options.DeadLetter(ctx, record, job.Payload.handlerError)
+	case job.Kind == order.DivertJob:
+		err = d.options.DivertLate(ctx, record)
+	case d.handler != nil:
+		err = d.handler(ctx, record)
 	default:
-		err = d.handler(payload.ctx, record)
+		err = d.batchHandler(ctx, recordsIn(job))
+	}
+	for err != nil {
+		later, isLater := err.(Later)
+		if !isLater {
+			break
+		}
+		d.start(d.scheduler.Detach(job))
+		err = later()
+	}
+	if errors.Is(err, context.Canceled) && context.Cause(ctx) == errTimedOut {
+		err = fmt.Errorf("%w: %w", errTimedOut, err)
 	}
 	return order.Outcome{Kind: order.Done}, err
 }
 
+func recordIn(record order.JobRecord[*delivery]) Record {
+	return Record{record.Payload.message, record.Payload.cluster, record.Attempt, record.Late}
+}
+
+func recordsIn(job job) []Record {
+	if job.Batch == nil {
+		return []Record{recordIn(job.JobRecord)}
+	}
+	records := make([]Record, len(job.Batch))
+	for i, each := range job.Batch {
+		records[i] = recordIn(each)
+	}
+	return records
+}
+
+// contextOf gives a context that ends with a timeout, with any of the job's partitions, or with end.
+func (d *driver) contextOf(job job) (ctx context.Context, end func()) {
+	ctx, cancel := context.WithCancelCause(job.Payload.ctx)
+	d.timers.Store(job.ID, cancel)
+	stops := map[context.Context]func() bool{}
+	for _, each := range job.Batch {
+		if tenure := each.Payload.ctx; tenure != job.Payload.ctx && stops[tenure] == nil {
+			stops[tenure] = context.AfterFunc(tenure, func() { cancel(nil) })
+		}
+	}
+	return ctx, func() {
+		d.timers.Delete(job.ID)
+		for _, stop := range stops {
+			stop()
+		}
+		cancel(nil)
+	}
+}
+
 func (d *driver) failed(job job, err error) order.Outcome {
-	handling := job.Kind != order.DeadLetterJob
-	var delay RetryAfter
-	switch {
-	case job.Kind == order.LookupJob:
+	switch job.Kind {
+	case order.LookupJob:
 		d.cause.CompareAndSwap(nil, &err)
 		return order.Outcome{Kind: order.Failed, Err: err}
-	case handling:
+	case order.HandleJob, order.DivertJob:
 		job.Payload.handlerError = err
 	}
+	var delay RetryAfter
 	switch {
-	case handling && d.options.DeadLetter != nil && errors.Is(err, ErrDeadLetter):
-		return order.Outcome{Kind: order.DeadLetter}
+	case errors.Is(err, ErrDeadLetter):
+		return order.Outcome{Kind: order.DeadLetter, Err: err}
 	case errors.As(err, &delay):
 		return order.Outcome{Kind: order.RetryAfter, Number: time.Duration(delay).Milliseconds()}
 	default:

@@ -77,11 +77,16 @@ func (c *client) recordOf(ctx context.Context, message *kafka.Message) order.Rec
 	if epoch := message.TopicPartition.LeaderEpoch; epoch != nil {
 		record.LeaderEpoch = *epoch
 	}
+	var err error
+	if c.options.KeyFunc != nil || c.options.KeyHeader != "" {
+		if record.OrderingKey, err = c.options.keyOf(message); err != nil {
+			c.fail(c.id, "callback_failed", err)
+		}
+	}
 	if c.options.Order == nil {
 		return record
 	}
 	record.Digest = maphash.Bytes(digestSeed, message.Value)
-	var err error
 	if record.Order, err = c.orderOf(message); err != nil {
 		record.Order = order.Unknown
 		place := plain([]kafka.TopicPartition{message.TopicPartition})[0]

@@ -3,13 +3,14 @@ package kpartconfluent
 import (
 	"encoding/json"
 	"log/slog"
+	"strings"
 
 	"kpart/internal/order"
 )
 
 // A Notice is something that the consumer's operator should know.
 type Notice struct {
-	// Code is stable. docs/ordering.md lists those of notices and those of errors.
+	// Code is stable. docs/operating.md lists those of notices and those of errors.
 	Code string
 	// Text is a sentence.
 	Text    string
@@ -46,11 +47,13 @@ func (c *OrderedConsumer) notify(told *order.Notice) {
 	}
 }
 
-// Stats is a consumer's state at one moment. docs/ordering.md explains each field under its JSON name.
+// Stats is a consumer's state at one moment. docs/operating.md explains each field under its JSON name.
 type Stats struct {
 	Buffered      int `json:"buffered"`
 	BufferedBytes int `json:"buffered_bytes"`
 	Running       int `json:"running"`
+	Futures       int `json:"futures"`
+	Stuck         int `json:"stuck"`
 	Retrying      int `json:"retrying"`
 	Keys          int `json:"keys"`
 	ParkedKeys    int `json:"parked_keys"`
@@ -82,6 +85,7 @@ type PartitionStats struct {
 	Position  int64  `json:"position"`
 	Committed int64  `json:"committed"`
 	Buffered  int    `json:"buffered"`
+	Lag       int64  `json:"lag"`
 	Paused    bool   `json:"paused"`
 	Available bool   `json:"available"`
 }
@@ -121,7 +125,50 @@ type OrderStats struct {
 func (c *OrderedConsumer) Stats() (stats Stats, err error) {
 	text, err := c.scheduler.Stats()
 	if err == nil {
-		err = json.Unmarshal(text, &stats)
+		err = json.Unmarshal([]byte(text), &stats)
 	}
 	return stats, err
+}
+
+// Health is what a consumer is doing, and whether it is alive.
+type Health struct {
+	// State is one of those in docs/operating.md.
+	State string
+	// Healthy is false if the consumer has ended or hangs.
+	Healthy bool
+	// Problems has a sentence about each thing that is wrong, inside the process or outside.
+	Problems []string
+}
+
+// Health is for a liveness probe. It may be called at any time, from any goroutine.
+func (c *OrderedConsumer) Health() Health {
+	text, err := c.scheduler.Health()
+	if err != nil {
+		return Health{State: "failed", Problems: []string{err.Error()}}
+	}
+	lines := strings.Split(text, "\n")
+	return Health{State: lines[1], Healthy: lines[0] == "healthy", Problems: lines[2:]}
+}
+
+// A Metric is a family of samples, which the module kpartprometheus hands to Prometheus's client.
+type Metric struct {
+	// Kind is "gauge", "counter" or "histogram".
+	Name, Help, Kind string
+	Labels           []string
+	Samples          []struct {
+		Labels []string
+		// Value is the sum of a histogram. Buckets has each upper bound, and the observations up to it.
+		Value   float64
+		Count   uint64
+		Buckets [][2]float64
+	}
+}
+
+// Metrics may be called at any time, from any goroutine. It walks every buffered key.
+func (c *OrderedConsumer) Metrics() (metrics []Metric, err error) {
+	text, err := c.scheduler.Metrics()
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &metrics)
+	}
+	return metrics, err
 }

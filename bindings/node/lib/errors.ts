@@ -1,3 +1,5 @@
+import { inspect } from "node:util";
+
 /** What kpart throws: an Error with a stable `code`. */
 export interface KpartError extends Error {
   code: string;
@@ -34,4 +36,9 @@ export function checkTopics(topics: unknown): void {
   if (!Array.isArray(topics) || !topics.every((topic) => typeof topic === "string" && topic !== "")) {
     throw badArgument("topics must be an array of topic names");
   }
+}
+
+/** @internal */
+export function describe(error: unknown): string {
+  return error instanceof Error ? `${error.name}: ${error.message}` : inspect(error);
 }

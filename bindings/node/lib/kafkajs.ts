@@ -5,6 +5,8 @@ import { native } from "./native";
 import type { Scheme } from "./types";
 
 export { OrderedConsumer } from "./consumer";
+export type { ConsumerOptions } from "./consumer/option-table";
+export { DeadLetter, finishWhen, type Later, RetryAfter } from "./consumer/outcomes";
 export type * from "./consumer/types";
 
 /** `kafka.producer({ createPartitioner: createPartitioner("crc32"), idempotent: true })` */

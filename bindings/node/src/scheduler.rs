@@ -3,7 +3,7 @@
 use std::time::{Instant, SystemTime};
 
 use kpart::order::{
-    self, Client, Completed, ErrorKind, Event, Options, Outcome, Record, Role, value_digest,
+    self, Client, Completed, ErrorKind, Event, Metric, Options, Outcome, Record, Role, value_digest,
 };
 use napi_derive::napi;
 
@@ -17,6 +17,8 @@ pub struct Job {
     pub kind: u32,
     pub attempt: u32,
     pub late: bool,
+    /// Whether `batch` has its records.
+    pub is_batch: bool,
 }
 
 /// A client is one number: its cluster, times the number of roles, plus its role's place among them.
@@ -111,6 +113,7 @@ impl Scheduler {
         partition: i32,
         offset: i64,
         key: Value,
+        ordering_key: Value,
         value: Value,
         size: u32,
         timestamp: i64,
@@ -125,11 +128,13 @@ impl Scheduler {
         let digest = options
             .needs_digests()
             .then(|| value.typed_array().map(value_digest));
+        let ordering_key = ordering_key.typed_array();
         let id = key.with_key(|key| {
             let mut intake = self.core.intake(client_of(client), &topic, partition, now);
             intake.push(&Record {
                 offset,
                 key,
+                ordering_key,
                 size: size as usize,
                 timestamp,
                 leader_epoch,
@@ -147,7 +152,20 @@ impl Scheduler {
             kind: job.kind as u32,
             attempt: job.attempt,
             late: job.late,
+            is_batch: !self.core.batch(job.id).is_empty(),
         })
+    }
+
+    /// Each record's id, attempt, and 1 if it is late.
+    #[napi(catch_unwind)]
+    pub fn batch(&self, id: i64) -> Vec<i64> {
+        let records = self.core.batch(id as u64).iter();
+        (records.flat_map(|it| [it.id as i64, it.attempt.into(), it.late.into()])).collect()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn detach(&mut self, id: i64) -> Result<()> {
+        self.core.detach(id as u64).map_err(refused)
     }
 
     #[napi(catch_unwind)]
@@ -157,8 +175,19 @@ impl Scheduler {
 
     /// Whether to drop the payload, and whether a notice will tell of the failure.
     #[napi(catch_unwind)]
-    pub fn fail(&mut self, id: i64, cause: String) -> Result<Vec<bool>> {
-        let Completed { release, told } = self.complete(id, Outcome::Failed(&cause))?;
+    pub fn fail(
+        &mut self,
+        id: i64,
+        cause: String,
+        retry_ms: Option<u32>,
+        dead_letter: bool,
+    ) -> Result<Vec<bool>> {
+        let outcome = match retry_ms {
+            Some(delay) => Outcome::RetryAfter(delay),
+            None if dead_letter => Outcome::DeadLetter(&cause),
+            None => Outcome::Failed(&cause),
+        };
+        let Completed { release, told } = self.complete(id, outcome)?;
         Ok(vec![release, told])
     }
 
@@ -170,5 +199,15 @@ impl Scheduler {
     #[napi(catch_unwind)]
     pub fn stats(&self) -> String {
         self.core.stats(self.now()).to_json()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn health(&self) -> String {
+        self.core.health(self.now()).to_json()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn metrics(&self) -> String {
+        Metric::to_json(&self.core.metrics(self.now()))
     }
 }

@@ -21,8 +21,10 @@ super::coded! {
         Undecodable = "undecodable",
         /// The group has no offset, and `auto.offset.reset` is `error`.
         NoOffset = "no_offset",
-        /// A topic's partition count differs between clusters.
+        /// A topic's partition count differs between clusters, or from that of a topic that shares its order.
         PartitionCountsDiffer = "partition_counts_differ",
+        /// Topics share one order, but the group gave a partition of only some of them to this member.
+        TopicsApart = "topics_apart",
         /// A record was late, and `late` is `fail`.
         Late = "late",
         /// Handlers still ran when the stop could wait no longer.

@@ -4,6 +4,7 @@ mod checkpoint;
 mod cluster;
 mod context;
 mod error;
+mod metrics;
 mod notice;
 mod options;
 mod partition;
@@ -15,16 +16,17 @@ mod stats;
 mod work;
 
 pub use error::{Error, ErrorKind};
+pub use metrics::{Metric, MetricKind, Sample};
 pub use notice::{Notice, NoticeKind};
 pub use options::{HeaderFormat, Options};
 pub use protocol::{
-    Client, ClientError, Completed, Edge, Event, Job, JobKind, Outcome, PartitionOffset, Poll,
-    Record, Request, Role, value_digest,
+    Client, ClientError, Completed, Edge, Event, Hook, Job, JobKind, JobRecord, Outcome,
+    PartitionOffset, Poll, Record, Request, Role, value_digest,
 };
 pub use resequencer::{Arrival, Output, OutputKind, Resequencer};
 pub use scheduler::{Intake, Scheduler};
 pub use settings::Config;
-pub use stats::{Disorder, KeyStats, OrderStats, PartitionStats, Stats};
+pub use stats::{Disorder, Health, KeyStats, OrderStats, PartitionStats, State, Stats};
 
 /// An offset, time or sequence number that is not known.
 const UNKNOWN: i64 = -1;

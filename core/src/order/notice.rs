@@ -7,6 +7,12 @@ super::coded! {
     NoticeKind {
         /// An attempt at a record failed. Attempts 1, 2, 4, 8 and so on are told of.
         HandlerFailed = "handler_failed",
+        /// Every key fails, so only a few records are tried.
+        Outage = "outage",
+        /// That has ended.
+        OutageOver = "outage_over",
+        /// A record lacks the header that holds its ordering key.
+        KeyMissing = "key_missing",
         /// A key has been at one record for `stuck_after_ms`.
         Stuck = "stuck",
         /// A record was dead-lettered.
@@ -84,11 +90,14 @@ pub(super) struct Place {
 
 impl Notice {
     pub(super) fn new(kind: NoticeKind, cluster: usize, text: String) -> Self {
-        use NoticeKind::{ClusterUp, Parked, PartitionAvailable, Unparked};
+        use NoticeKind::{ClusterUp, OutageOver, Parked, PartitionAvailable, Unparked};
         Self {
             kind,
             text,
-            routine: matches!(kind, Parked | Unparked | ClusterUp | PartitionAvailable),
+            routine: matches!(
+                kind,
+                Parked | Unparked | ClusterUp | PartitionAvailable | OutageOver
+            ),
             cluster: cluster as u32,
             topic: None,
             partition: None,

@@ -53,6 +53,16 @@ macro_rules! numbers {
 }
 numbers!(u32, u64, usize, i64);
 
+impl Value for bool {
+    type Allowed = ();
+    fn read(text: &str, (): ()) -> Result<Self, String> {
+        (text.to_lowercase().parse()).map_err(|_| "true or false".to_owned())
+    }
+    fn write(&self) -> String {
+        self.to_string()
+    }
+}
+
 impl Value for String {
     type Allowed = ();
     fn read(text: &str, (): ()) -> Result<Self, String> {
@@ -95,6 +105,7 @@ choices! {
         Int64 = "int64"
     }
     pub(super) HotKeys { ParkIfPossible = "auto", Park = "park", Pause = "pause" }
+    pub(super) OrderBy { Key = "key", Partition = "partition" }
     pub(super) Order { None = "none", Timestamp = "timestamp", Sequence = "sequence" }
     pub(super) UnknownKeys { Wait = "wait", Lookup = "lookup", Adopt = "adopt" }
     pub(super) Late { Flag = "flag", Divert = "divert", Fail = "fail" }
@@ -158,6 +169,7 @@ macro_rules! options {
 
 options! {
     pub(super) workers: usize = 16, 1..=100_000;
+    pub(super) batch: u32 = 1, 1..=1_000_000;
     pub(super) max_buffered: usize = 10_000, 1..=100_000_000;
     pub(super) max_buffered_bytes: u64 = 64 << 20, 1..=1 << 50;
     pub(super) hot_keys: HotKeys = HotKeys::ParkIfPossible, ();
@@ -165,10 +177,17 @@ options! {
     pub(super) retry_backoff_ms: i64 = 100, 0..=DAY_MS;
     pub(super) retry_backoff_max_ms: i64 = 30_000, 0..=DAY_MS;
     pub(super) dead_letter_after: u32 = 0, 0..=u32::MAX;
+    pub(super) poison_wait_ms: i64 = 11_000, 0..=DAY_MS;
+    pub(super) handler_timeout_ms: i64 = 0, 0..=DAY_MS;
     pub(super) commit_interval_ms: i64 = 1000, 1..=DAY_MS;
     pub(super) drain_timeout_ms: i64 = DAY_MS, 0..=DAY_MS;
     pub(super) stuck_after_ms: i64 = 60_000, 1..=DAY_MS;
     pub(super) metadata_bytes: usize = 4096, 0..=32_767;
+    pub(super) order_by: OrderBy = OrderBy::Key, ();
+    /// The header that holds a record's ordering key. Empty if none does.
+    pub key_header: String = String::new(), ();
+    pub(super) key_name: String = String::new(), ();
+    pub(super) across_topics: bool = false, ();
     pub(super) order: Order = Order::None, ();
     /// The header that holds a record's sequence number or timestamp. Empty if none does.
     pub header: String = String::new(), ();
@@ -184,6 +203,11 @@ options! {
     pub(super) duplicates: Duplicates = Duplicates::Drop, ();
     pub(super) clusters: usize = 1, 1..=16;
     pub(super) cluster_down: ClusterDown = ClusterDown::Wait, ();
+    // A driver sets these, by the functions that it was given and what its language can do.
+    pub(super) has_dead_letter: bool = false, ();
+    pub(super) has_key_function: bool = false, ();
+    pub(super) has_hooks: bool = false, ();
+    pub(super) can_cancel: bool = false, ();
 }
 
 impl Options {
@@ -202,8 +226,26 @@ impl Options {
         self.order == Order::Sequence
     }
 
+    /// Whether records need their [`ordering_key`](super::Record::ordering_key).
+    pub fn has_ordering_key(&self) -> bool {
+        self.has_key_function || !self.key_header.is_empty()
+    }
+
     pub(super) fn parks(&self) -> bool {
-        self.hot_keys != HotKeys::Pause && !self.merges()
+        self.hot_keys != HotKeys::Pause && self.can_park()
+    }
+
+    fn can_park(&self) -> bool {
+        !self.merges() && !self.across_topics && self.order_by == OrderBy::Key
+    }
+
+    /// What records are ordered by, unless that is their own key.
+    pub(super) fn ordering_key_name(&self) -> Option<String> {
+        match self.order_by {
+            OrderBy::Partition => Some("partition".to_owned()),
+            _ if self.has_key_function => Some(format!("function {}", self.key_name)),
+            _ => (!self.key_header.is_empty()).then(|| format!("header {}", self.key_header)),
+        }
     }
 
     /// Whether a key's records are handled in another order than one log's offsets give.
@@ -227,9 +269,32 @@ impl Options {
     }
 
     pub(super) fn check_combination(&self) -> Result<(), Error> {
-        let cause = if self.merges() && self.hot_keys == HotKeys::Park {
-            "hot_keys=park needs one cluster and no resequencing, because a parked key is re-read \
-             in one log's order"
+        let by_partition = self.order_by == OrderBy::Partition;
+        let keys = [
+            by_partition,
+            self.has_key_function,
+            !self.key_header.is_empty(),
+        ];
+        let cause = if !self.can_park() && self.hot_keys == HotKeys::Park {
+            "hot_keys=park needs one cluster and no resequencing, across_topics or \
+             order_by=partition, because a parked key is re-read in one log's order"
+                .to_owned()
+        } else if self.dead_letter_after > 0 && !self.has_dead_letter {
+            "dead_letter_after needs a dead-letter function, or records would be lost".to_owned()
+        } else if self.handler_timeout_ms > 0 && !self.can_cancel {
+            "handler_timeout_ms needs a handler that can be cancelled, and one on a thread cannot be. \
+             Set timeouts on the calls that it makes"
+                .to_owned()
+        } else if keys.into_iter().filter(|chosen| *chosen).count() > 1 {
+            "choose one ordering key: key_header, a key function or order_by=partition".to_owned()
+        } else if self.has_key_function == self.key_name.is_empty() {
+            "a key function and key_name go together. Change the name whenever the function changes"
+                .to_owned()
+        } else if by_partition && self.order == Order::Sequence {
+            "sequence numbers count each key's records, so they cannot go with order_by=partition"
+                .to_owned()
+        } else if self.across_topics && self.merges() {
+            "across_topics needs one cluster and no resequencing, as it merges the topics by timestamp itself"
                 .to_owned()
         } else if self.merges() && self.metadata_bytes < CHECKPOINT_BYTES {
             format!(

@@ -107,6 +107,18 @@ pub enum Edge {
     End,
 }
 
+/// What the user is told has happened to some partitions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hook {
+    /// None of their records is handled until the hook has ended.
+    Assigned,
+    /// Their handlers have ended and are committed. The next owner waits for the hook.
+    Revoked,
+    /// They may have another owner already.
+    Lost,
+}
+
 /// Something that happened to a client.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -118,8 +130,8 @@ pub enum Event {
     Revoked { partitions: Vec<PartitionOffset> },
     /// `partitions` may have another owner already.
     Lost { partitions: Vec<PartitionOffset> },
-    /// The answer to the `FetchCommits`, `Commit` or `ListOffsets` request `id`. `error` stands for every
-    /// partition that is not listed.
+    /// The answer to the `FetchCommits`, `Commit`, `ListOffsets` or `CallHook` request `id`. `error` stands for
+    /// every partition that is not listed.
     Answered {
         id: u64,
         #[serde(default)]
@@ -157,6 +169,14 @@ pub enum Event {
     ClientFailed { cause: String },
     /// A function of the user's failed in a way that no retry mends.
     CallbackFailed { cause: String },
+    /// The user asks to start no more jobs of `partitions` or, with none named, of any partition.
+    Pause {
+        partitions: Option<Vec<PartitionOffset>>,
+    },
+    /// The user takes that back.
+    Resume {
+        partitions: Option<Vec<PartitionOffset>>,
+    },
     /// The user asks to stop.
     Stop,
 }
@@ -206,6 +226,14 @@ pub enum Request {
     Release { records: Vec<u64> },
     /// The partition is given up: cancel its running handlers, if the language can. It too goes to any client.
     Cancel { topic: String, partition: i32 },
+    /// Cancel this running job, which has had its `handler_timeout_ms`. It too goes to any client.
+    TimeOut { job: u64 },
+    /// Call the user's function, and answer when it has ended.
+    CallHook {
+        id: u64,
+        hook: Hook,
+        partitions: Vec<PartitionOffset>,
+    },
     /// Tell the user.
     Notify { notice: Notice },
     /// Close the client. Nothing follows.
@@ -245,6 +273,8 @@ pub struct Record<'a> {
     pub offset: i64,
     /// Its key. Null keys have no order among themselves; the empty key is a key.
     pub key: Option<&'a [u8]>,
+    /// What the header `key_header` or the user's key function gives, if there is one of them.
+    pub ordering_key: Option<&'a [u8]>,
     /// The bytes of its key, value and headers.
     pub size: usize,
     /// Its own timestamp in Unix milliseconds, or -1.
@@ -262,16 +292,25 @@ pub fn value_digest(value: &[u8]) -> u64 {
     xxh3_64(value)
 }
 
-/// A call for a worker to make.
+/// A call for a worker to make. [`Scheduler::batch`](super::Scheduler::batch) says if it has more records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Job {
     /// The id under which the driver keeps the record's payload.
     pub id: u64,
     /// Whom to call.
     pub kind: JobKind,
-    /// Counts from 1, and goes on counting when the record is dead-lettered.
+    /// The calls that the record has been in, with this one. It goes on counting when it is dead-lettered.
     pub attempt: u32,
     /// The record could not be put in its place in the order.
+    pub late: bool,
+}
+
+/// One record of a batch. The fields are as in [`Job`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "a job explains them")]
+pub struct JobRecord {
+    pub id: u64,
+    pub attempt: u32,
     pub late: bool,
 }
 
@@ -291,14 +330,14 @@ pub enum JobKind {
 /// How a job ended. The text of a failure says why.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome<'a> {
-    /// The record is finished.
+    /// Its records are finished.
     Done,
     /// Retry with back-off. A panic, exception or cancellation is a failure too.
     Failed(&'a str),
-    /// Retry after this many milliseconds.
+    /// Retry after this many milliseconds. It does not count as a failure.
     RetryAfter(u32),
-    /// Give the record to the dead-letter handler.
-    DeadLetter,
+    /// Give the record to the dead-letter handler. A batch is split to find which. With no such handler, it has `Failed`.
+    DeadLetter(&'a str),
     /// A lookup's answer: the key's next sequence number, or -1 if the sink has none.
     Next(i64),
 }
@@ -306,7 +345,7 @@ pub enum Outcome<'a> {
 /// What follows from the end of a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Completed {
-    /// Drop its payload.
+    /// Drop the payloads of its records.
     pub release: bool,
     /// A `handler_failed` notice will tell of it. Those come in the same order, so a driver can add the error.
     pub told: bool,

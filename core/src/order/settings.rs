@@ -113,6 +113,29 @@ impl Settings {
         group_waits - margin.min(group_waits / 2)
     }
 
+    pub fn group(&self) -> &str {
+        self.get("group.id").unwrap_or("")
+    }
+
+    /// The setting that chooses the group's assignor.
+    fn assignor(&self) -> &'static str {
+        match self.get("group.protocol") {
+            Some(name) if name.eq_ignore_ascii_case("consumer") => "group.remote.assignor",
+            _ => "partition.assignment.strategy",
+        }
+    }
+
+    /// Only the range assignor gives the same partition of each topic to one member.
+    pub fn check_keeps_topics_together(&self) -> Result<(), Error> {
+        match (self.assignor(), self.get(self.assignor())) {
+            (name, Some(value)) if value != "range" => Err(ErrorKind::UnsafeSetting.because(format!(
+                "{name}={value} is refused with across_topics: it may give one key's partitions to \
+                 different members. Leave it unset, or make it range"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     /// Whether the user has left a setting to the scheduler.
     pub fn leaves(&self, name: &str) -> bool {
         self.get(name).is_none()
@@ -125,6 +148,9 @@ impl Settings {
             ("enable.auto.offset.store", "false"),
         ];
         let mut defaults = Vec::new();
+        if role == Role::Group && options.across_topics {
+            fixed.push((self.assignor(), "range"));
+        }
         if matches!(role, Role::Rereader | Role::Probe) {
             fixed.push(("statistics.interval.ms", "0"));
         }
@@ -163,7 +189,8 @@ fn fetch_defaults(options: &Options, role: Role, tuning: Tuning) -> Vec<(&'stati
     // The re-reader takes a little at a time, so a deep prefetch would only bring the backlog into memory.
     let part = if role == Role::Rereader { 8 } else { 1 };
     let (records, bytes) = (options.max_buffered as u64, options.max_buffered_bytes);
-    let prompt = role == Role::Rereader || options.merges() || records < 1000;
+    let prompt =
+        role == Role::Rereader || options.merges() || options.across_topics || records < 1000;
     vec![
         // A quiet partition's record waits behind all that was fetched before it.
         ("queued.min.messages", tuning.prefetch.div_ceil(part)),

@@ -13,19 +13,23 @@ pub struct Stats {
     pub buffered: usize,
     /// Their bytes.
     pub buffered_bytes: u64,
-    /// Jobs that are out.
+    /// Calls of handlers that have not ended.
     pub running: usize,
+    /// Those of them that wait for a future, and hold no worker.
+    pub futures: usize,
     /// Keys that wait for a retry.
     pub retrying: usize,
     /// Keys with unfinished records.
     pub keys: usize,
     /// Keys that are parked.
     pub parked_keys: usize,
+    /// Keys that have been at one record for `stuck_after_ms`.
+    pub stuck: usize,
     /// Records read from assigned partitions, not counting re-reads.
     pub received: u64,
     /// Records that the handler, or the handler for late records, finished.
     pub done: u64,
-    /// Attempts that failed.
+    /// Calls that failed, or asked for a retry.
     pub failed: u64,
     /// Records that the dead-letter handler finished.
     pub dead_lettered: u64,
@@ -51,6 +55,40 @@ pub struct Stats {
     pub order: Option<OrderStats>,
 }
 
+/// Whether a consumer is alive, and what it is doing.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Health {
+    /// What it is doing.
+    pub state: State,
+    /// False if it has ended or hangs, which a restart may mend. Trouble outside the process leaves it true.
+    pub healthy: bool,
+    /// A sentence about each thing that is wrong, inside the process or outside.
+    pub problems: Vec<String>,
+}
+
+super::coded! {
+    /// What a consumer is doing. The first that applies is the one.
+    State {
+        /// It has ended, or is ending, with an error.
+        Failed = "failed",
+        /// It has ended.
+        Stopped = "stopped",
+        /// It waits for its handlers and its last commit.
+        Stopping = "stopping",
+        /// No broker of some cluster answers.
+        ClusterDown = "cluster_down",
+        /// The user has paused all that it has.
+        Paused = "paused",
+        /// Every key fails.
+        Outage = "outage",
+        /// It has no partition to read: it is joining, or the group has none to spare.
+        Unassigned = "unassigned",
+        /// None of the above.
+        Running = "running",
+    }
+}
+
 /// One partition in one cluster.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -67,7 +105,9 @@ pub struct PartitionStats {
     pub committed: i64,
     /// Its unfinished records in memory.
     pub buffered: usize,
-    /// Whether the scheduler has paused it.
+    /// Those, the parked ones, and the offsets that are yet to be read. -1 until the log's end is known.
+    pub lag: i64,
+    /// Whether the user or the scheduler has paused it.
     pub paused: bool,
     /// Whether its leader answers.
     pub available: bool,
@@ -139,11 +179,18 @@ fn key_fields<S: Serializer>(key: &Option<Vec<u8>>, serializer: S) -> Result<S::
     fields.end()
 }
 
-fn json(value: &impl Serialize) -> String {
+pub(super) fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("statistics hold only numbers, text and lists")
 }
 
 impl Stats {
+    /// One JSON object, with the fields' names.
+    pub fn to_json(&self) -> String {
+        json(self)
+    }
+}
+
+impl Health {
     /// One JSON object, with the fields' names.
     pub fn to_json(&self) -> String {
         json(self)

@@ -2,14 +2,34 @@
 
 use std::collections::BTreeSet;
 
-use kpart::order::{Client, Event, Outcome, PartitionOffset, Record, Request, Role, Scheduler};
+use kpart::order::{
+    Client, Event, JobKind, Outcome, PartitionOffset, Record, Request, Role, Scheduler,
+};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
 use crate::world::kafka::{TOPIC, error};
 use crate::world::{Random, START, config, options};
 
-const MODES: [(usize, &[(&str, &str)]); 5] = [
+const MODES: [(usize, &[(&str, &str)]); 8] = [
+    (
+        1,
+        &[
+            ("batch", "3"),
+            ("dead_letter_after", "2"),
+            ("handler_timeout_ms", "5"),
+        ],
+    ),
+    (
+        1,
+        &[
+            ("batch", "9"),
+            ("has_key_function", "true"),
+            ("key_name", "a"),
+            ("max_per_key", "2"),
+        ],
+    ),
+    (1, &[("across_topics", "true"), ("key_header", "a")]),
     (1, &[("hot_keys", "pause")]),
     (1, &[("max_per_key", "2")]),
     (2, &[]),
@@ -30,7 +50,8 @@ struct Caller {
     now: i64,
     next_offset: i64,
     payloads: BTreeSet<u64>,
-    running: Vec<u64>,
+    /// Each job, and its records.
+    running: Vec<(u64, Vec<u64>)>,
 }
 
 impl Caller {
@@ -78,11 +99,11 @@ impl Caller {
                 partitions,
                 error: None,
             },
-            11..30 => {
-                return self
-                    .running
-                    .extend(self.scheduler.take(now).map(|job| job.id));
-            }
+            11 => Event::Pause {
+                partitions: Some(partitions),
+            },
+            12..14 => Event::Resume { partitions: None },
+            14..30 => return self.take(),
             30..50 => {
                 let (failed, next) = (Outcome::Failed(""), Outcome::Next(self.number(3)));
                 let outcome = self.pick(&[
@@ -90,7 +111,7 @@ impl Caller {
                     failed,
                     next,
                     next,
-                    Outcome::DeadLetter,
+                    Outcome::DeadLetter("bad"),
                     Outcome::RetryAfter(u32::MAX),
                 ]);
                 return self.complete_one(outcome);
@@ -113,6 +134,7 @@ impl Caller {
         let record = Record {
             offset,
             key: (key[0] > 0).then_some(&key[..]),
+            ordering_key: (key[0] > 1).then_some(&key[..]),
             size: self.number(10) as usize,
             timestamp: self.number(START),
             leader_epoch: self.number(0) as i32,
@@ -126,15 +148,30 @@ impl Caller {
         self.payloads.extend(id);
     }
 
+    fn take(&mut self) {
+        if let Some(job) = self.scheduler.take(self.now) {
+            let mut records =
+                Vec::from_iter(self.scheduler.batch(job.id).iter().map(|each| each.id));
+            records.extend(records.is_empty().then_some(job.id));
+            self.running.push((job.id, records));
+            if self.random.random() {
+                assert_eq!(
+                    self.scheduler.detach(job.id).is_ok(),
+                    job.kind != JobKind::Lookup
+                );
+            }
+        }
+    }
+
     fn complete_one(&mut self, outcome: Outcome<'_>) {
-        if let Some(id) = self.running.pop()
+        if let Some((id, records)) = self.running.pop()
             && self
                 .scheduler
                 .complete(id, outcome, self.now)
                 .unwrap()
                 .release
         {
-            assert!(self.payloads.remove(&id));
+            assert!(records.iter().all(|id| self.payloads.remove(id)));
         }
     }
 
@@ -181,6 +218,7 @@ impl Caller {
             self.scheduler.handle(client, answer, self.now);
         }
         if client == Client::APP {
+            assert!(!self.scheduler.metrics(self.now).is_empty());
             assert_eq!(self.scheduler.stats(self.now).buffered, self.payloads.len());
         }
         assert!(
@@ -192,7 +230,7 @@ impl Caller {
 #[test]
 fn every_payload_is_released_exactly_once() {
     let mut received = 0;
-    for (seed, (clusters, mode)) in (0..400).zip(MODES.iter().cycle()) {
+    for (seed, (clusters, mode)) in (0..640).zip(MODES.iter().cycle()) {
         let options = options(&[&[("max_buffered", "20")], *mode].concat());
         let mut caller = Caller {
             scheduler: Scheduler::new(options, &[TOPIC.to_owned()], vec![config(&[]); *clusters])

@@ -33,7 +33,7 @@ fn a_retry_backs_off_and_blocks_only_its_key() {
         &[1, 1, 2],
         failing_on(|key| key == 1),
     );
-    // Attempts come 100, 200, 400 and 400 ms apart.
+    // Attempts come about 100, 200, 400 and 400 ms apart.
     world.run(1200);
     let stats = world.stats();
     assert_eq!(
@@ -51,7 +51,11 @@ fn a_retry_backs_off_and_blocks_only_its_key() {
 
 #[test]
 fn a_record_is_finished_only_once_its_dead_letter_is() {
-    let mut world = started(&[("dead_letter_after", "2")], &[1], failing_on(|_| true));
+    let mut world = started(
+        &[("dead_letter_after", "2"), ("poison_wait_ms", "0")],
+        &[1],
+        failing_on(|_| true),
+    );
     world.run(3000);
     assert_eq!(world.committed(0), 0);
     world.handler = taking(0);

@@ -1,13 +1,17 @@
 //! The scheduler and the resequencer, in virtual time.
 
 mod any_calls;
+mod batches;
 mod brokers;
 mod commits;
+mod control;
 mod fairness;
 mod jobs;
 mod logs;
+mod outages;
 mod resequencer;
 mod resequencing;
 mod settings;
 mod simulation;
+mod topics;
 mod world;

@@ -1,5 +1,6 @@
 // kpart::OrderedConsumer, speaking the consumer protocol of ../README.md.
 #include <fcntl.h>
+#include <prometheus/text_serializer.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "kpart_consumer.hpp"
+#include "kpart_prometheus.hpp"
 
 namespace {
 
@@ -22,7 +23,7 @@ public:
     explicit Journal(const std::string &path) : path_(path), file_(open(path.c_str(), O_WRONLY | O_APPEND)) {}
 
     void write(const std::string &event, const kpart::Record &record) const {
-        write(event, std::string(record.key()) + ' ' + value_of(record)["n"].dump());
+        write(event, key_of(record) + ' ' + value_of(record)["n"].dump());
     }
 
     void write(const std::string &event, const std::string &key_and_number) const {
@@ -40,6 +41,10 @@ public:
             highest = event == "done" && key == wanted ? std::max(highest, number) : highest;
         }
         return highest + 1;
+    }
+
+    static std::string key_of(const kpart::Record &record) {
+        return value_of(record).value("as", std::string(record.key()));
     }
 
     static json value_of(const kpart::Record &record) {
@@ -63,6 +68,12 @@ bool is_missing(const json &value, const char *field) {
 
 void handle(const Journal &journal, const kpart::Record &record) {
     const json value = Journal::value_of(record);
+    if (record.attempt < value.value("ask_until", 0U)) {
+        throw kpart::RetryAfter{std::chrono::milliseconds(10)};
+    }
+    if (value.contains("refuse")) {
+        throw kpart::DeadLetter("told to");
+    }
     if (record.late) {
         journal.write("late", record);
     }
@@ -76,6 +87,28 @@ void handle(const Journal &journal, const kpart::Record &record) {
         throw std::runtime_error("told to fail");
     }
     journal.write("done", record);
+}
+
+void handle_batch(const Journal &journal, const std::vector<kpart::Record> &records) {
+    journal.write("batch", "- " + std::to_string(records.size()));
+    for (const kpart::Record &record : records) {
+        const json value = Journal::value_of(record);
+        if (records.size() > 1 && (is_missing(value, "fail_until") || value.contains("refuse"))) {
+            throw std::runtime_error("the batch is refused whole");
+        }
+    }
+    for (const kpart::Record &record : records) {
+        handle(journal, record);
+    }
+}
+
+void operate(kpart::OrderedConsumer &consumer, const std::string &folder) {
+    access((folder + "/pause").c_str(), F_OK) == 0 ? consumer.pause() : consumer.resume();
+    const kpart::Health health = consumer.health();
+    std::ofstream(folder + "/report.new")
+        << "# " + health.state + (health.healthy ? " healthy\n" : " unhealthy\n")
+        << prometheus::TextSerializer().Serialize(kpart::Collector(consumer).Collect());
+    std::rename((folder + "/report.new").c_str(), (folder + "/report").c_str());
 }
 
 kpart::ConsumerOptions options_in(json settings, const Journal &journal) {
@@ -106,7 +139,19 @@ kpart::ConsumerOptions options_in(json settings, const Journal &journal) {
             journal.write("dead", record);
         };
     }
-    for (const char *not_an_option : {"clusters", "topic", "journal", "by", "field", "lookup", "future"}) {
+    if (settings.contains("key_name")) {
+        options.key_function = Journal::key_of;
+    }
+    if (settings.contains("operator")) {
+        options.on_assign = [&](const kpart::Partitions &partitions) {
+            journal.write("assigned", "- " + std::to_string(partitions.size()));
+        };
+        options.on_revoke = [&](const kpart::Partitions &partitions, bool lost) {
+            journal.write(lost ? "lost" : "revoked", "- " + std::to_string(partitions.size()));
+        };
+    }
+    for (const char *not_an_option :
+         {"clusters", "topic", "journal", "by", "field", "lookup", "future", "operator", "other_topics"}) {
         settings.erase(not_an_option);
     }
     for (const auto &[name, value] : settings.items()) {
@@ -124,11 +169,23 @@ int main(int argc, char **argv) try {
     if (settings.value("future", false)) {
         handler = [](const kpart::Record &record) { return std::async([&] { handle(journal, record); }); };
     }
-    kpart::OrderedConsumer consumer(settings.at("clusters").at(0), {settings.at("topic").get<std::string>()},
-                                    handler, options_in(settings, journal));
+    auto topics = settings.value("other_topics", std::vector<std::string>());
+    topics.push_back(settings.at("topic"));
+    const kpart::Settings config = settings.at("clusters").at(0);
+    const kpart::Batch batch{
+        settings.value("batch", size_t{0}),
+        [](const std::vector<kpart::Record> &records) { handle_batch(journal, records); }};
+    kpart::OrderedConsumer consumer =
+        batch.size > 0 ? kpart::OrderedConsumer(config, topics, batch, options_in(settings, journal))
+                       : kpart::OrderedConsumer(config, topics, handler, options_in(settings, journal));
     running = &consumer;
     std::signal(SIGTERM, [](int) { running.load()->stop(); });
-    consumer.run();
+    auto run = std::async(std::launch::async, [&] { consumer.run(); });
+    while (settings.contains("operator") &&
+           run.wait_for(std::chrono::milliseconds(100)) == std::future_status::timeout) {
+        operate(consumer, settings["operator"]);
+    }
+    run.get();
 } catch (const kpart::ConsumerError &error) {
     std::cerr << "error " + error.code() + ' ' + error.what() + '\n';
     return 1;

@@ -1,7 +1,8 @@
 // The consumer protocol of tests/live/README.md, over kafkajs: consume.mjs SETTINGS
-import { existsSync, openSync, readFileSync, writeSync } from "node:fs";
+import { existsSync, openSync, readFileSync, renameSync, writeFileSync, writeSync } from "node:fs";
+import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
-import { OrderedConsumer } from "kpart/kafkajs";
+import { DeadLetter, finishWhen, OrderedConsumer, RetryAfter } from "kpart/kafkajs";
 
 const settings = JSON.parse(process.argv[2]);
 const journal = openSync(settings.journal, "a");
@@ -10,8 +11,17 @@ function write(event, key, number) {
   writeSync(journal, `${event} ${process.pid} ${key} ${number}\n`);
 }
 
-async function handle({ message: { key, value, headers }, late }) {
-  const { n, sleep_ms: sleepMs, wait_for: gate, fail_until: cure } = JSON.parse(value ?? headers.value);
+function read({ message: { key, value, headers } }) {
+  const fields = JSON.parse(value ?? headers.value);
+  return { ...fields, key: fields.as ?? key };
+}
+
+async function handle(delivery, call) {
+  const { key, n, sleep_ms: sleepMs, wait_for: gate, fail_until: cure, ...value } = read(delivery);
+  const { attempt, late } = delivery;
+  if (attempt < value.ask_until) throw new RetryAfter(10);
+  if (attempt < value.hang_until) await sleep(3_600_000, null, { signal: call.signal });
+  if (value.refuse) throw new DeadLetter("told to");
   if (late) write("late", key, n);
   write("start", key, n);
   if (sleepMs) await sleep(sleepMs);
@@ -21,6 +31,31 @@ async function handle({ message: { key, value, headers }, late }) {
     throw new Error("poison");
   }
   write("done", key, n);
+}
+
+async function handleBatch(deliveries, call) {
+  write("batch", "-", deliveries.length);
+  const fails = ({ fail_until: cure, refuse }) => refuse || (cure && !existsSync(cure));
+  if (deliveries.length > 1 && deliveries.map(read).some(fails))
+    throw new Error("the batch is refused whole");
+  for (const delivery of deliveries) await handle(delivery, call);
+}
+
+async function operate(folder) {
+  // Only this test's runs load the optional client.
+  const { registerMetrics } = await import("kpart/prometheus");
+  const { register } = createRequire(import.meta.resolve("kpart/prometheus"))("prom-client");
+  registerMetrics(consumer);
+  for (;;) {
+    consumer[existsSync(`${folder}/pause`) ? "pause" : "resume"]();
+    const { state, healthy } = consumer.health();
+    writeFileSync(
+      `${folder}/report.new`,
+      `# ${state} ${healthy ? "healthy" : "unhealthy"}\n${await register.metrics()}`,
+    );
+    renameSync(`${folder}/report.new`, `${folder}/report`);
+    await sleep(100, null, { ref: false });
+  }
 }
 
 function lookup(topic, key) {
@@ -67,7 +102,22 @@ const clusters = settings.clusters.map((properties) => ({
   connectionTimeout: 30_000,
 }));
 
-const consumer = new OrderedConsumer(clusters, [settings.topic], handle, {
+const work = settings.batch ? handleBatch : handle;
+const handler = settings.future ? (given, call) => finishWhen(work(given, call)) : work;
+const consumer = new OrderedConsumer(clusters, [settings.topic, ...(settings.other_topics ?? [])], handler, {
+  batch: settings.batch,
+  poisonWaitMs: settings.poison_wait_ms,
+  handlerTimeoutMs: settings.handler_timeout_ms,
+  stuckAfterMs: settings.stuck_after_ms,
+  orderBy: settings.order_by,
+  keyHeader: settings.key_header,
+  keyName: settings.key_name,
+  keyFunction: settings.key_name && ((record) => read(record).key),
+  acrossTopics: settings.across_topics,
+  ...(settings.operator && {
+    onAssign: (partitions) => write("assigned", "-", partitions.length),
+    onRevoke: (partitions, lost) => write(lost ? "lost" : "revoked", "-", partitions.length),
+  }),
   workers: settings.workers,
   maxBuffered: settings.max_buffered,
   maxBufferedBytes: settings.max_buffered_bytes,
@@ -81,9 +131,10 @@ const consumer = new OrderedConsumer(clusters, [settings.topic], handle, {
   onNotice,
   ...(settings.dead_letter_after && {
     deadLetterAfter: settings.dead_letter_after,
-    deadLetter: ({ message }) => write("dead", message.key, JSON.parse(message.value).n),
+    deadLetter: (delivery) => write("dead", read(delivery).key, read(delivery).n),
   }),
 });
+if (settings.operator) void operate(settings.operator);
 process.on("SIGTERM", () => consumer.stop());
 await consumer.run().catch((error) => {
   writeSync(2, `error ${error.code} ${error.message}\n`);

@@ -31,6 +31,10 @@ pub const KPART_EVENT_CLIENT_FAILED: i32 = 8;
 pub const KPART_EVENT_CALLBACK_FAILED: i32 = 9;
 /// The user asks to stop.
 pub const KPART_EVENT_STOP: i32 = 10;
+/// The user asks to start no more jobs of `partitions` or, if that is NULL, of any partition.
+pub const KPART_EVENT_PAUSE: i32 = 11;
+/// The user takes that back.
+pub const KPART_EVENT_RESUME: i32 = 12;
 
 /// An error as a client reported it.
 #[repr(C)]
@@ -102,6 +106,7 @@ impl kpart_event {
             }
             let (id, error, cause) = (self.id, self.error.read(), text_or_empty(self.cause));
             let needs = |what| Failure::argument(format_args!("this kind of event needs {what}"));
+            let unless_all = |named| (!self.partitions.is_null()).then_some(named);
             Ok(match self.kind {
                 KPART_EVENT_ASSIGNED => Event::Assigned { partitions },
                 KPART_EVENT_REVOKED => Event::Revoked { partitions },
@@ -137,6 +142,12 @@ impl kpart_event {
                 KPART_EVENT_CLIENT_FAILED => Event::ClientFailed { cause },
                 KPART_EVENT_CALLBACK_FAILED => Event::CallbackFailed { cause },
                 KPART_EVENT_STOP => Event::Stop,
+                KPART_EVENT_PAUSE => Event::Pause {
+                    partitions: unless_all(partitions),
+                },
+                KPART_EVENT_RESUME => Event::Resume {
+                    partitions: unless_all(partitions),
+                },
                 kind => return Err(unknown_constant(kind, "KPART_EVENT_")),
             })
         }

@@ -14,6 +14,8 @@ mod events;
 
 mod requests;
 
+mod reports;
+
 mod resequencer;
 
 fn refused(error: kpart::order::Error) -> Failure {

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::ptr;
 
-use kpart::order::{Edge, Notice, PartitionOffset, Request};
+use kpart::order::{Edge, Hook, Notice, PartitionOffset, Request};
 
 use super::events::{kpart_client_error, kpart_partition_offset};
 use super::scheduler::{kpart_client, kpart_scheduler, kpart_setting};
@@ -37,6 +37,14 @@ pub const KPART_REQUEST_NOTIFY: i32 = 10;
 pub const KPART_REQUEST_CLOSE: i32 = 11;
 /// End the run when the clients have closed, or after `timeout_ms`. It has failed if `error_code` is not NULL.
 pub const KPART_REQUEST_STOPPED: i32 = 12;
+/// Cancel the running job `id`, which has had its "handler_timeout_ms".
+pub const KPART_REQUEST_TIME_OUT: i32 = 13;
+/// Call the user's hook for `partitions`, which were assigned. Answer `id` when it has ended.
+pub const KPART_REQUEST_HOOK_ASSIGNED: i32 = 14;
+/// The same for `partitions` that were given up.
+pub const KPART_REQUEST_HOOK_REVOKED: i32 = 15;
+/// The same for `partitions` that may have another owner already.
+pub const KPART_REQUEST_HOOK_LOST: i32 = 16;
 
 /// Something that the operator should know. What does not apply is NULL or -1.
 #[repr(C)]
@@ -190,6 +198,22 @@ impl Kept {
             Request::Cancel { topic, partition } => {
                 listed = vec![PartitionOffset::new(&topic, partition, -1)];
                 KPART_REQUEST_CANCEL
+            }
+            Request::TimeOut { job } => {
+                out.id = job;
+                KPART_REQUEST_TIME_OUT
+            }
+            Request::CallHook {
+                id,
+                hook,
+                partitions,
+            } => {
+                (out.id, listed) = (id, partitions);
+                match hook {
+                    Hook::Assigned => KPART_REQUEST_HOOK_ASSIGNED,
+                    Hook::Revoked => KPART_REQUEST_HOOK_REVOKED,
+                    Hook::Lost => KPART_REQUEST_HOOK_LOST,
+                }
             }
             Request::Notify { notice } => {
                 out.notice = self.notice(notice);

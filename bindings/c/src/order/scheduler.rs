@@ -1,4 +1,4 @@
-//! The scheduler's life, its clients and its figures.
+//! The scheduler's life and its clients.
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
@@ -8,9 +8,9 @@ use kpart::order::{Client, Config, Role, Scheduler};
 
 use super::options::{self, kpart_options};
 use super::requests::Kept;
-use super::{c_string, fill, lock, refused, unknown_constant};
+use super::{fill, lock, refused, unknown_constant};
 use crate::arguments;
-use crate::status::{Failure, Outcome, guard, guard_pointer};
+use crate::status::{Failure, Outcome, guard};
 
 /// No Kafka client, but the user's side: notices, and the end of the run.
 pub const KPART_ROLE_APP: i32 = 0;
@@ -66,7 +66,7 @@ pub(super) struct State {
     pub(super) scheduler: Scheduler,
     // What the caller's pointers lead to.
     pub(super) requests: BTreeMap<Client, Kept>,
-    stats: CString,
+    pub(super) report: CString,
 }
 
 impl AsRef<Mutex<State>> for kpart_scheduler {
@@ -116,7 +116,7 @@ pub unsafe extern "C" fn kpart_scheduler_new(
             Ok(kpart_scheduler(Mutex::new(State {
                 scheduler: Scheduler::new(options, &topics?, configs).map_err(refused)?,
                 requests: BTreeMap::new(),
-                stats: CString::default(),
+                report: CString::default(),
             })))
         })
     })
@@ -169,18 +169,4 @@ pub unsafe extern "C" fn kpart_scheduler_next_poll(
             Ok(poll.room as i32)
         })
     }
-}
-
-/// Statistics as JSON, which lasts until the next such call on `scheduler`. NULL after an error.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kpart_scheduler_stats(
-    scheduler: *mut kpart_scheduler,
-    now: i64,
-) -> *const c_char {
-    guard_pointer(|| {
-        // SAFETY: the header's pointer rules.
-        let mut state = unsafe { lock(scheduler, "scheduler") }?;
-        state.stats = c_string(state.scheduler.stats(now).to_json());
-        Ok(state.stats.as_ptr())
-    })
 }

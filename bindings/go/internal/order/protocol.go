@@ -47,6 +47,8 @@ type Request struct {
 	Edge                    string
 	CommittedOnly           bool `json:"committed_only"`
 	Records                 []uint64
+	Job                     uint64
+	Hook                    string
 	Notice                  *Notice
 	Error                   *struct{ Code, Text string }
 	CloseMs                 int `json:"close_ms"`
@@ -66,7 +68,7 @@ type Notice struct {
 
 // A Record is what the scheduler needs to know of a message, and the payload to keep for it.
 type Record[Payload any] struct {
-	Key                      []byte
+	Key, OrderingKey         []byte
 	Size                     int
 	Offset, Timestamp, Order int64
 	LeaderEpoch              int32
@@ -78,8 +80,9 @@ type Record[Payload any] struct {
 // A JobKind says which of the user's functions a job is for.
 type JobKind int32
 
-// The kinds other than the handler's.
+// The kinds of job.
 const (
+	HandleJob     JobKind = C.KPART_JOB_HANDLE
 	DeadLetterJob JobKind = C.KPART_JOB_DEAD_LETTER
 	DivertJob     JobKind = C.KPART_JOB_DIVERT
 	LookupJob     JobKind = C.KPART_JOB_LOOKUP
@@ -87,8 +90,15 @@ const (
 
 // A Job is one call for a worker to make.
 type Job[Payload any] struct {
-	id      C.uint64_t
-	Kind    JobKind
+	JobRecord[Payload]
+	Kind JobKind
+	// Batch has all the records, unless the job has only its own.
+	Batch []JobRecord[Payload]
+}
+
+// A JobRecord is a record in a job.
+type JobRecord[Payload any] struct {
+	ID      uint64
 	Attempt int
 	Late    bool
 	Payload Payload

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 	"unsafe"
@@ -33,6 +34,7 @@ type Scheduler[Payload any] struct {
 	keys    []byte
 	ids     []C.uint64_t
 	jobs    []C.kpart_job
+	listed  []C.kpart_job_record
 }
 
 // NewScheduler refuses options and settings that would break the order. configs has each cluster's settings.
@@ -133,18 +135,24 @@ func (s *Scheduler[Payload]) pack(records []Record[Payload]) {
 	s.records, s.keys, s.ids = s.records[:0], s.keys[:0], s.ids[:0]
 	for _, record := range records {
 		packed := C.kpart_record{
-			key_len: -1, size: C.size_t(record.Size), offset: C.int64_t(record.Offset), timestamp: C.int64_t(record.Timestamp),
+			size: C.size_t(record.Size), offset: C.int64_t(record.Offset), timestamp: C.int64_t(record.Timestamp),
 			leader_epoch: C.int32_t(record.LeaderEpoch), order: C.int64_t(record.Order), digest: C.uint64_t(record.Digest),
 		}
 		if record.IsTombstone {
 			packed.is_tombstone = 1
 		}
-		if record.Key != nil {
-			packed.key_start, packed.key_len = C.size_t(len(s.keys)), C.int32_t(len(record.Key))
-			s.keys = append(s.keys, record.Key...)
-		}
+		packed.key_start, packed.key_len = s.packKey(record.Key)
+		packed.ordering_key_start, packed.ordering_key_len = s.packKey(record.OrderingKey)
 		s.records, s.ids = append(s.records, packed), append(s.ids, 0)
 	}
+}
+
+func (s *Scheduler[_]) packKey(key []byte) (start C.size_t, length C.int32_t) {
+	if key == nil {
+		return 0, -1
+	}
+	s.keys = append(s.keys, key...)
+	return C.size_t(len(s.keys) - len(key)), C.int32_t(len(key))
 }
 
 // Take gives every job that may start now.
@@ -159,26 +167,56 @@ func (s *Scheduler[Payload]) take(jobs []Job[Payload], now C.int64_t) []Job[Payl
 			return C.kpart_scheduler_take(s.raw, now, unsafe.SliceData(s.jobs), C.size_t(len(s.jobs)))
 		})
 		for _, job := range s.jobs[:count] {
-			jobs = append(jobs, Job[Payload]{job.id, JobKind(job.kind), int(job.attempt), job.late != 0, s.payloads[job.id]})
+			own := s.recordOf(C.kpart_job_record{id: job.id, attempt: job.attempt, late: job.late})
+			jobs = append(jobs, Job[Payload]{own, JobKind(job.kind), s.batchOf(job)})
 		}
 	}
 	return jobs
 }
 
+func (s *Scheduler[Payload]) recordOf(raw C.kpart_job_record) JobRecord[Payload] {
+	return JobRecord[Payload]{uint64(raw.id), int(raw.attempt), raw.late != 0, s.payloads[raw.id]}
+}
+
+func (s *Scheduler[Payload]) batchOf(job C.kpart_job) []JobRecord[Payload] {
+	if job.batch_count == 0 {
+		return nil
+	}
+	s.listed = slices.Grow(s.listed[:0], int(job.batch_count))
+	count := s.call(func() C.int32_t {
+		return C.kpart_scheduler_batch(s.raw, job.id, unsafe.SliceData(s.listed), C.size_t(job.batch_count))
+	})
+	batch := make([]JobRecord[Payload], count)
+	for i, raw := range s.listed[:count] {
+		batch[i] = s.recordOf(raw)
+	}
+	return batch
+}
+
+// Detach frees a job's worker, and gives the jobs that may start in its place.
+func (s *Scheduler[Payload]) Detach(job Job[Payload]) []Job[Payload] {
+	defer s.enter()()
+	s.call(func() C.int32_t { return C.kpart_scheduler_detach(s.raw, C.uint64_t(job.ID)) })
+	return s.take(nil, s.now())
+}
+
 // Complete ends a job, and appends those that may start in its place.
 func (s *Scheduler[Payload]) Complete(job Job[Payload], outcome Outcome, next []Job[Payload]) []Job[Payload] {
 	var cause *C.char
-	if outcome.Kind == Failed {
+	if outcome.Err != nil {
 		cause = cText(outcome.Err.Error())
 	}
 	now := s.now()
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	completed := s.call(func() C.int32_t {
-		return C.kpart_scheduler_complete(s.raw, job.id, C.int32_t(outcome.Kind), C.int64_t(outcome.Number), cause, now)
+		return C.kpart_scheduler_complete(s.raw, C.uint64_t(job.ID), C.int32_t(outcome.Kind), C.int64_t(outcome.Number), cause, now)
 	})
 	if completed&C.KPART_COMPLETED_RELEASE != 0 {
-		delete(s.payloads, job.id)
+		delete(s.payloads, C.uint64_t(job.ID))
+		for _, record := range job.Batch {
+			delete(s.payloads, C.uint64_t(record.ID))
+		}
 	}
 	if completed&C.KPART_COMPLETED_TOLD != 0 {
 		s.told = append(s.told, outcome.Err)
@@ -187,13 +225,28 @@ func (s *Scheduler[Payload]) Complete(job Job[Payload], outcome Outcome, next []
 }
 
 // Stats gives JSON.
-func (s *Scheduler[_]) Stats() ([]byte, error) {
+func (s *Scheduler[_]) Stats() (string, error) {
 	defer s.enter()()
-	text := C.kpart_scheduler_stats(s.raw, s.now())
-	if text == nil {
-		return nil, errors.Join(errors.New("kpart: no statistics after an internal error"), s.err)
+	return s.text(C.kpart_scheduler_stats(s.raw, s.now()))
+}
+
+// Metrics gives JSON.
+func (s *Scheduler[_]) Metrics() (string, error) {
+	defer s.enter()()
+	return s.text(C.kpart_scheduler_metrics(s.raw, s.now()))
+}
+
+// Health gives the lines of kpart_scheduler_health.
+func (s *Scheduler[_]) Health() (string, error) {
+	defer s.enter()()
+	return s.text(C.kpart_scheduler_health(s.raw, s.now()))
+}
+
+func (s *Scheduler[_]) text(report *C.char) (string, error) {
+	if report == nil {
+		return "", errors.Join(errors.New("kpart: no report after an internal error"), s.err)
 	}
-	return []byte(C.GoString(text)), nil
+	return C.GoString(report), nil
 }
 
 // enter takes the lock, and gives the function that frees it.

@@ -17,13 +17,15 @@ export function topicsOf({ memberMetadata }: GroupMember): string[] {
   return MemberMetadata.decode(memberMetadata)?.topics ?? [];
 }
 
-/** @internal A group takes one that all its members have. The first name is kafkajs's own. */
-export function assignersFor(connection: Connection): Assigner[] {
+/** @internal A group takes one that all its members have. The first name is kafkajs's own, and `only` leaves one. */
+export function assignersFor(connection: Connection, only?: string): Assigner[] {
   const { partitionAssigners, groupId } = connection.settings;
   const { cluster, logger } = connection;
   if (partitionAssigners) return partitionAssigners.map((create) => create({ cluster, logger, groupId }));
-  return Object.entries({ RoundRobinAssigner: roundRobin, roundrobin: roundRobin, range }).map(
-    ([name, choose]) => ({
+  const all = Object.entries({ RoundRobinAssigner: roundRobin, roundrobin: roundRobin, range });
+  return all
+    .filter(([name]) => name === (only ?? name))
+    .map(([name, choose]) => ({
       name,
       version: 0,
       protocol: ({ topics }) => ({
@@ -31,8 +33,7 @@ export function assignersFor(connection: Connection): Assigner[] {
         metadata: MemberMetadata.encode({ version: 0, topics, userData: NO_DATA }),
       }),
       assign: ({ members }) => Promise.resolve(divide(connection, members, choose)),
-    }),
-  );
+    }));
 }
 
 function divide(connection: Connection, members: GroupMember[], choose: Choice) {

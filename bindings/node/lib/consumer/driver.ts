@@ -2,18 +2,21 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { inspect } from "node:util";
 import { Kafka, logLevel } from "kafkajs";
-import { failure } from "../errors";
+import { describe, failure } from "../errors";
 import { Connection, within } from "./connection";
 import { Membership } from "./membership";
+import type { ConsumerOptions } from "./option-table";
 import { pairsOf, type Settings } from "./options";
+import { Payloads } from "./payloads";
 import { ask } from "./questions";
 import { Reader } from "./reader";
 import { APP, type Event, eventText, type RawNotice, type Request, ROLES, type Scheduler } from "./scheduler";
-import type { ConsumerOptions, Handler } from "./types";
-import { describe, Workers } from "./workers";
+import type { BatchHandler, Handler } from "./types";
+import { Workers } from "./workers";
 
 /** @internal */
 export class Driver {
+  readonly #payloads: Payloads;
   readonly #workers: Workers;
   readonly #connections = new Set<Connection>();
   /** What the user's functions threw. */
@@ -24,10 +27,12 @@ export class Driver {
     private readonly scheduler: Scheduler,
     private readonly clusters: Settings[],
     private readonly topics: string[],
-    handler: Handler,
+    handler: Handler | BatchHandler,
     private readonly options: ConsumerOptions,
   ) {
-    this.#workers = new Workers(scheduler, handler, options, (error) => this.#fail(error));
+    const fail = (error: unknown) => this.#fail(error);
+    this.#payloads = new Payloads(scheduler, options, fail);
+    this.#workers = new Workers(scheduler, this.#payloads, handler, options, fail);
   }
 
   async run(): Promise<void> {
@@ -48,8 +53,9 @@ export class Driver {
     if (error) throw failure(error.code, error.text);
   }
 
-  stop(): void {
-    this.#report(APP, { kind: "stop" });
+  /** Passes on what the user asks for. */
+  command(event: Event): void {
+    this.#report(APP, event);
   }
 
   #report(client: number, event: Event): void {
@@ -64,7 +70,9 @@ export class Driver {
   *#requests(client: number): Generator<Request> {
     for (let text; (text = this.scheduler.nextRequest(client));) {
       const request = JSON.parse(text) as Request;
-      if (request.kind === "release") request.records.forEach((id) => this.#workers.release(id));
+      if (request.kind === "release") request.records.forEach((id) => this.#payloads.release(id));
+      else if (request.kind === "cancel") this.#workers.cancel(request);
+      else if (request.kind === "time_out") this.#workers.timeOut(request.job);
       else yield request;
     }
     this.#workers.dispatch();
@@ -81,9 +89,21 @@ export class Driver {
       for (const request of this.#requests(APP)) {
         if (request.kind === "stopped") return request;
         if (request.kind === "notify") notify(request.notice).catch((error) => this.#fail(error));
+        if (request.kind === "call_hook") await this.#callHook(request);
       }
       await sleep(this.scheduler.nextPoll(APP)[1]);
     }
+  }
+
+  async #callHook({ id, hook, partitions }: Extract<Request, { kind: "call_hook" }>): Promise<void> {
+    const { onAssign, onRevoke } = this.options;
+    const named = partitions.map(({ topic, partition }) => ({ topic, partition }));
+    try {
+      await (hook === "assigned" ? onAssign?.(named) : onRevoke?.(named, hook === "lost"));
+    } catch (error) {
+      this.#fail(error);
+    }
+    this.#report(APP, { kind: "answered", id });
   }
 
   async #runClient(client: number): Promise<void> {
@@ -103,16 +123,11 @@ export class Driver {
             if (role === "group" || role === "probe") break;
             reader?.stop();
             reader = new Reader(connection, tuning, report, ({ topic, partition }, message) =>
-              this.#workers.accept(client, { cluster, topic, partition, message }),
+              this.#payloads.accept(client, { cluster, topic, partition, message }),
             );
             break;
           case "subscribe":
-            membership = new Membership(
-              connection,
-              this.topics,
-              Number(tuning["topic.metadata.refresh.interval.ms"]),
-              report,
-            );
+            membership = new Membership(connection, this.topics, tuning, report);
             break;
           case "let_go":
             membership?.letGo();

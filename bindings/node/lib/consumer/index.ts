@@ -1,8 +1,9 @@
 import { badArgument, checkTopics } from "../errors";
 import { Driver } from "./driver";
+import type { ConsumerOptions } from "./option-table";
 import { checkOptions, createScheduler, settingsOf } from "./options";
-import type { Scheduler } from "./scheduler";
-import type { ClusterConfig, ConsumerOptions, Handler, Stats } from "./types";
+import type { Metric, Scheduler } from "./scheduler";
+import type { BatchHandler, ClusterConfig, Handler, Health, Stats, TopicPartition } from "./types";
 
 /** Handles records in parallel, and each key's one at a time and in order. Delivery is at least once. */
 export class OrderedConsumer {
@@ -13,7 +14,19 @@ export class OrderedConsumer {
   constructor(
     config: ClusterConfig | readonly ClusterConfig[],
     topics: readonly string[],
+    handler: BatchHandler,
+    options: ConsumerOptions & { batch: number },
+  );
+  constructor(
+    config: ClusterConfig | readonly ClusterConfig[],
+    topics: readonly string[],
     handler: Handler,
+    options?: ConsumerOptions,
+  );
+  constructor(
+    config: ClusterConfig | readonly ClusterConfig[],
+    topics: readonly string[],
+    handler: Handler | BatchHandler,
     options: ConsumerOptions = {},
   ) {
     checkTopics(topics);
@@ -34,13 +47,40 @@ export class OrderedConsumer {
 
   /** Starts no more handlers. `run` resolves once the running ones are finished and committed. */
   stop(): void {
-    this.#driver.stop();
+    this.#driver.command({ kind: "stop" });
+  }
+
+  /** Starts no more handlers, of these partitions or of any, until `resume`. It stays in its group. */
+  pause(partitions?: readonly TopicPartition[]): void {
+    this.#driver.command({ kind: "pause", partitions: checked(partitions) });
+  }
+
+  /** Takes back `pause`, for these partitions or for all. */
+  resume(partitions?: readonly TopicPartition[]): void {
+    this.#driver.command({ kind: "resume", partitions: checked(partitions) });
+  }
+
+  /** What the consumer is doing, and whether it is alive. It is for a liveness probe. */
+  health(): Health {
+    return JSON.parse(this.#scheduler.health()) as Health;
+  }
+
+  /** @internal */
+  metrics(): Metric[] {
+    return JSON.parse(this.#scheduler.metrics()) as Metric[];
   }
 
   /** Counters, each partition's offsets, the hot and stuck keys, and the disorder seen. */
   stats(): Stats {
     return JSON.parse(this.#scheduler.stats(), (_, value: unknown) => camelCased(value)) as Stats;
   }
+}
+
+function checked(partitions?: readonly TopicPartition[]): TopicPartition[] | undefined {
+  return partitions?.map(({ topic, partition }) => {
+    if (typeof topic === "string" && Number.isInteger(partition)) return { topic, partition };
+    throw badArgument('partitions must be a list such as [{ topic: "orders", partition: 0 }]');
+  });
 }
 
 function camelCased(value: unknown): unknown {

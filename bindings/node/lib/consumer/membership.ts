@@ -44,7 +44,7 @@ export class Membership {
   constructor(
     private readonly connection: Connection,
     private readonly topics: string[],
-    private readonly refreshMs: number,
+    private readonly tuning: Record<string, string>,
     private readonly report: (event: Event) => void,
   ) {
     this.#left = this.#run();
@@ -85,7 +85,7 @@ export class Membership {
   async #join(formerId: string, onId: (memberId: string) => void): Promise<Place[]> {
     const { connection, topics } = this;
     const { groupId, sessionTimeout, rebalanceTimeout } = connection.settings;
-    const assigners = assignersFor(connection);
+    const assigners = assignersFor(connection, this.tuning["partition.assignment.strategy"]);
     const groupProtocols = assigners.map((assigner) => assigner.protocol({ topics }));
     const request = { groupId, sessionTimeout, rebalanceTimeout, groupProtocols, memberId: formerId };
     const joined = await this.#ask((coordinator) => coordinator.joinGroup(request));
@@ -137,7 +137,10 @@ export class Membership {
       try {
         await this.#ask((coordinator) => coordinator.heartbeat({ groupId, ...this.member }));
         expiry.refresh();
-        if (this.#divided !== undefined && performance.now() - countedAt >= this.refreshMs) {
+        if (
+          this.#divided !== undefined &&
+          performance.now() - countedAt >= Number(this.tuning["topic.metadata.refresh.interval.ms"])
+        ) {
           countedAt = performance.now();
           this.#partitionCounts().then(
             (counts) => counts === this.#divided || revoke(),

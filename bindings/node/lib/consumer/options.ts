@@ -1,8 +1,9 @@
 // Checks the shape of the consumer's arguments. Core checks the values, and holds the defaults.
 import { badArgument, checkMilliseconds, refuseUnknownOptions } from "../errors";
 import { native } from "../native";
+import { type ConsumerOptions, OPTIONS } from "./option-table";
 import type { Pairs, Scheduler } from "./scheduler";
-import type { BySequence, ClusterConfig, ConsumerOptions } from "./types";
+import type { BySequence, ClusterConfig } from "./types";
 
 type Shape = Record<string, readonly string[]>;
 
@@ -10,24 +11,6 @@ const NUMBER = ["number"];
 const STRING = ["string"];
 const FUNCTION = ["function"];
 
-const OPTIONS: Shape = {
-  workers: NUMBER,
-  maxBuffered: NUMBER,
-  maxBufferedBytes: NUMBER,
-  hotKeys: STRING,
-  maxPerKey: NUMBER,
-  retryBackoffMs: NUMBER,
-  retryBackoffMaxMs: NUMBER,
-  deadLetter: FUNCTION,
-  deadLetterAfter: NUMBER,
-  commitIntervalMs: NUMBER,
-  drainTimeoutMs: NUMBER,
-  stuckAfterMs: NUMBER,
-  metadataBytes: NUMBER,
-  order: ["object"],
-  clusterDown: STRING,
-  onNotice: FUNCTION,
-};
 const ORDERING: Shape = { by: STRING, header: STRING, headerFormat: STRING, late: ["string", "function"] };
 const BY_TIMESTAMP: Shape = { ...ORDERING, maxDisorderMs: NUMBER, maxFutureMs: NUMBER };
 const BY_SEQUENCE: Shape = {
@@ -89,9 +72,6 @@ export function settingsOf(config: ClusterConfig): Settings {
 /** @internal */
 export function checkOptions(options: ConsumerOptions): void {
   checkShape(options, OPTIONS);
-  if (Boolean(options.deadLetter) !== Boolean(options.deadLetterAfter)) {
-    throw badArgument("deadLetter and deadLetterAfter go together: give both or neither");
-  }
   const { order } = options;
   if (order === undefined) return;
   if (order?.by !== "timestamp" && order?.by !== "sequence") {
@@ -146,9 +126,13 @@ export function createScheduler(clusters: Settings[], topics: string[], options:
     ...(lookup && { unknownKeys: "lookup" }),
     order: by,
     late: typeof late === "function" ? "divert" : late,
+    hasDeadLetter: Boolean(options.deadLetter),
+    hasKeyFunction: Boolean(options.keyFunction),
+    hasHooks: Boolean(options.onAssign ?? options.onRevoke),
+    canCancel: true,
   };
   const given = Object.entries(values)
-    .filter(([, value]) => typeof value === "string" || typeof value === "number")
+    .filter(([, value]) => ["string", "number", "boolean"].includes(typeof value))
     .map(([name, value]): Pairs[0] => [name.replace(/[A-Z]/g, "_$&").toLowerCase(), String(value)]);
   return new native.Scheduler(given, topics, clusters.map(pairsOf));
 }

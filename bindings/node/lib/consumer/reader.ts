@@ -1,8 +1,8 @@
 // Fetches the partitions that the scheduler names, a little ahead of what it has room for.
 import { byTopic, type Connection, errorOf, errorWithCode, lenient } from "./connection";
 import { type Decoded, type PartitionAnswer, pastEmptyBatch, readable } from "./fetching";
+import { sizeOf } from "./payloads";
 import { type ClientError, type Event, nameOf, type PartitionOffset, type Place } from "./scheduler";
-import { sizeOf } from "./workers";
 
 const LEADER_NOT_AVAILABLE = 5;
 

@@ -38,6 +38,7 @@ export type Event =
   | { kind: "error"; error: ClientError; partition?: Place }
   | { kind: "order_unreadable"; record: Place & { offset: number }; cause: string }
   | { kind: "client_failed" | "callback_failed"; cause: string }
+  | { kind: "pause" | "resume"; partitions?: Place[] }
   | { kind: "stop" };
 
 interface Question {
@@ -49,7 +50,10 @@ interface Question {
 /** @internal */
 export type Request =
   | { kind: "connect"; settings: Pairs }
-  | { kind: "subscribe" | "let_go" | "close" | "cancel" }
+  | { kind: "subscribe" | "let_go" | "close" }
+  | ({ kind: "cancel" } & Place)
+  | { kind: "time_out"; job: number }
+  | { kind: "call_hook"; id: number; hook: "assigned" | "revoked" | "lost"; partitions: Place[] }
   | ({ kind: "fetch_commits" | "commit" } & Question)
   | ({ kind: "list_offsets"; edge: "start" | "end"; committed_only: boolean } & Question)
   | { kind: "describe"; id: number; topic: string; timeout_ms: number }
@@ -76,6 +80,16 @@ export interface Job {
   kind: number;
   attempt: number;
   late: boolean;
+  isBatch: boolean;
+}
+
+/** @internal */
+export interface Metric {
+  name: string;
+  help: string;
+  kind: "gauge" | "counter" | "histogram";
+  labels: string[];
+  samples: { labels: string[]; value: number; count: number; buckets: [bound: number, count: number][] }[];
 }
 
 /** @internal Events, requests and statistics are JSON. */
@@ -90,6 +104,7 @@ export interface Scheduler {
     partition: number,
     offset: number,
     key: Buffer | null,
+    orderingKey: Buffer | null,
     value: Buffer | null,
     size: number,
     timestamp: number,
@@ -97,10 +112,20 @@ export interface Scheduler {
     order: unknown,
   ): number | null;
   take(): Job | null;
+  /** Three numbers for each record: its id, its attempt, and 1 if it is late. */
+  batch(id: number): number[];
+  detach(id: number): void;
   finish(id: number): boolean;
-  fail(id: number, cause: string): [release: boolean, told: boolean];
+  fail(
+    id: number,
+    cause: string,
+    retryMs: number | null,
+    deadLetter: boolean,
+  ): [release: boolean, told: boolean];
   answer(id: number, next: number): boolean;
   stats(): string;
+  health(): string;
+  metrics(): string;
 }
 
 /** @internal */

@@ -22,7 +22,15 @@ export interface Delivery extends Fetched {
 }
 
 /** The record is finished when this returns or its promise resolves. If it throws, it is tried again. */
-export type Handler = (delivery: Delivery) => unknown;
+export type Handler = (delivery: Delivery, call: Call) => unknown;
+
+/** It gets up to `batch` records, each key's in order. If it throws, they are split to find the one at fault. */
+export type BatchHandler = (deliveries: Delivery[], call: Call) => unknown;
+
+export interface Call {
+  /** It aborts after `handlerTimeoutMs`, and when the partition is no longer this consumer's. */
+  readonly signal: AbortSignal;
+}
 
 export interface Notice {
   code: string;
@@ -63,25 +71,17 @@ export interface BySequence extends Ordering {
   duplicates?: "drop" | "late";
 }
 
-/** docs/ordering.md has the defaults. */
-export interface ConsumerOptions {
-  workers?: number;
-  maxBuffered?: number;
-  maxBufferedBytes?: number;
-  hotKeys?: "auto" | "park" | "pause";
-  maxPerKey?: number;
-  retryBackoffMs?: number;
-  retryBackoffMaxMs?: number;
-  /** Gets a record, and its last error, after `deadLetterAfter` failed attempts. The key then goes on. */
-  deadLetter?: (delivery: Delivery, error: unknown) => unknown;
-  deadLetterAfter?: number;
-  commitIntervalMs?: number;
-  drainTimeoutMs?: number;
-  stuckAfterMs?: number;
-  metadataBytes?: number;
-  order?: ByTimestamp | BySequence;
-  clusterDown?: "wait" | "continue";
-  onNotice?: (notice: Notice) => unknown;
+export interface TopicPartition {
+  topic: string;
+  partition: number;
+}
+
+export interface Health {
+  /** docs/operating.md has the states. */
+  state: string;
+  /** False if the consumer has ended or hangs. */
+  healthy: boolean;
+  problems: string[];
 }
 
 export interface KeyStats {
@@ -101,9 +101,11 @@ export interface Stats {
   buffered: number;
   bufferedBytes: number;
   running: number;
+  futures: number;
   retrying: number;
   keys: number;
   parkedKeys: number;
+  stuck: number;
   received: number;
   done: number;
   failed: number;
@@ -121,6 +123,7 @@ export interface Stats {
     position: number;
     committed: number;
     buffered: number;
+    lag: number;
     paused: boolean;
     available: boolean;
   }[];

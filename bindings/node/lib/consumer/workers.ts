@@ -1,71 +1,48 @@
-// Keeps the payloads, and runs the user's functions on them.
-import { inspect } from "node:util";
-import type { KafkaMessage } from "kafkajs";
-import { badArgument } from "../errors";
-import type { Decoded } from "./fetching";
-import { eventText, type Job, JOB_KINDS, type Scheduler } from "./scheduler";
-import type { BySequence, ConsumerOptions, Fetched, Handler } from "./types";
+// Runs the user's functions.
+import { badArgument, describe } from "../errors";
+import type { ConsumerOptions } from "./option-table";
+import { DeadLetter, Later, RetryAfter } from "./outcomes";
+import type { Payloads } from "./payloads";
+import { type Job, JOB_KINDS, type Place, type Scheduler } from "./scheduler";
+import type { BatchHandler, BySequence, Call, Delivery, Handler } from "./types";
 
 /** Handlers that never wait would otherwise keep the event loop from heartbeats and fetches. */
 const LONGEST_RUN_MS = 10;
 
-/** @internal */
-export function describe(error: unknown): string {
-  return error instanceof Error ? `${error.name}: ${error.message}` : inspect(error);
+/** A signal is slow to make, and most handlers ask for none. */
+class RunningCall implements Call {
+  #controller: AbortController | undefined;
+
+  get signal(): AbortSignal {
+    return (this.#controller ??= new AbortController()).signal;
+  }
+
+  abort(reason: DOMException): void {
+    (this.#controller ??= new AbortController()).abort(reason);
+  }
 }
 
-/** @internal The bytes of its key, value and headers. */
-export function sizeOf({ key, value, headers }: KafkaMessage): number {
-  let size = (key?.length ?? 0) + (value?.length ?? 0);
-  for (const name in headers) {
-    const parts = headers[name];
-    if (!Array.isArray(parts)) size += name.length + (parts?.length ?? 0);
-    else for (const part of parts) size += name.length + (part?.length ?? 0);
-  }
-  return size;
+interface Running {
+  ids: number[];
+  deliveries: Delivery[];
+  call: RunningCall;
 }
 
 /** @internal */
 export class Workers {
-  readonly #payloads = new Map<number, Fetched>();
   /** The errors of the handler_failed notices that are on their way. */
   readonly told: unknown[] = [];
-  /** The handler's last errors, for the dead-letter function. */
-  readonly #errors = new Map<number, unknown>();
+  readonly #running = new Map<number, Running>();
   #yieldAt = 0;
   #yielding = false;
 
   constructor(
     private readonly scheduler: Scheduler,
-    private readonly handler: Handler,
+    private readonly payloads: Payloads,
+    private readonly handler: Handler | BatchHandler,
     private readonly options: ConsumerOptions,
     private readonly fail: (error: unknown) => void,
   ) {}
-
-  accept(client: number, fetched: Fetched): void {
-    const { topic, partition } = fetched;
-    const message: Decoded = fetched.message;
-    const id = this.scheduler.push(
-      client,
-      topic,
-      partition,
-      Number(message.offset),
-      message.key,
-      message.value,
-      sizeOf(message),
-      Number(message.timestamp ?? -1),
-      message.batchContext?.partitionLeaderEpoch ?? -1,
-      this.#orderOf(client, fetched),
-    );
-    if (id === null) return;
-    detach(message);
-    this.#payloads.set(id, fetched);
-  }
-
-  release(id: number): void {
-    this.#payloads.delete(id);
-    this.#errors.delete(id);
-  }
 
   /** Starts the jobs that are ready. The event loop calls this. */
   dispatch(): void {
@@ -74,21 +51,15 @@ export class Workers {
     this.#startJobs();
   }
 
-  #orderOf(client: number, fetched: Fetched): unknown {
-    const { order } = this.options;
-    if (!order) return -1;
-    const { topic, partition, message } = fetched;
-    if (order.header) {
-      const parts = message.headers?.[order.header];
-      return Array.isArray(parts) ? parts.at(-1) : parts;
-    }
-    if (order.by === "timestamp") return Number(message.timestamp);
-    try {
-      return order.number!(fetched);
-    } catch (error) {
-      const record = { topic, partition, offset: Number(message.offset) };
-      this.scheduler.handle(client, eventText({ kind: "order_unreadable", record, cause: describe(error) }));
-      return -1;
+  timeOut(job: number): void {
+    const reason = new DOMException("the call took longer than handlerTimeoutMs", "TimeoutError");
+    this.#running.get(job)?.call.abort(reason);
+  }
+
+  cancel({ topic, partition }: Place): void {
+    for (const { deliveries, call } of this.#running.values()) {
+      if (!deliveries.some((each) => each.topic === topic && each.partition === partition)) continue;
+      call.abort(new DOMException(`${topic}[${partition}] is no longer this consumer's`, "AbortError"));
     }
   }
 
@@ -106,54 +77,76 @@ export class Workers {
     });
   }
 
+  #gather(job: Job): Running {
+    const listed = job.isBatch ? this.scheduler.batch(job.id) : [job.id, job.attempt, Number(job.late)];
+    const running: Running = { ids: [], deliveries: [], call: new RunningCall() };
+    for (let at = 0; at < listed.length; at += 3) {
+      const { cluster, topic, partition, message } = this.payloads.get(listed[at]);
+      const [attempt, late] = [listed[at + 1], listed[at + 2] === 1];
+      running.ids.push(listed[at]);
+      running.deliveries.push({ cluster, topic, partition, message, attempt, late });
+    }
+    return running;
+  }
+
   async #run(job: Job): Promise<void> {
     const { id } = job;
-    const kind = JOB_KINDS[job.kind];
+    const running = this.#gather(job);
+    this.#running.set(id, running);
     let finished;
     try {
-      const next = await this.#call(job);
-      finished = kind === "lookup" ? this.scheduler.answer(id, next) : this.scheduler.finish(id);
+      const result = await this.#call(job, running);
+      if (result instanceof Later) await this.#detach(id, result);
+      finished =
+        JOB_KINDS[job.kind] === "lookup"
+          ? this.scheduler.answer(id, result as number)
+          : this.scheduler.finish(id);
     } catch (error) {
-      if (kind === "lookup") this.fail(error);
-      else if (kind !== "deadLetter") this.#errors.set(id, error);
-      const [release, told] = this.scheduler.fail(id, describe(error));
-      if (told) this.told.push(error);
-      finished = release;
+      finished = this.#failed(job, error);
     }
-    if (finished) this.release(id);
+    this.#running.delete(id);
+    if (finished) for (const each of running.ids) this.payloads.release(each);
     this.#startJobs();
   }
 
+  async #detach(id: number, later: Later): Promise<void> {
+    this.scheduler.detach(id);
+    this.#startJobs();
+    for (const result of await later.ended) if (result.status === "rejected") throw result.reason;
+  }
+
+  #failed({ id, kind }: Job, error: unknown): boolean {
+    if (JOB_KINDS[kind] === "lookup") this.fail(error);
+    else if (JOB_KINDS[kind] !== "deadLetter") this.payloads.errors.set(id, error);
+    const retryMs = error instanceof RetryAfter ? Math.ceil(error.ms) : null;
+    const [release, told] = this.scheduler.fail(id, describe(error), retryMs, error instanceof DeadLetter);
+    if (told) this.told.push(error);
+    return release;
+  }
+
   // Being async, this turns a throw into a rejection, so `#run` never recurses.
-  async #call({ id, kind, attempt, late }: Job): Promise<number> {
-    const { cluster, topic, partition, message } = this.#payloads.get(id)!;
-    const delivery = { cluster, topic, partition, message, attempt, late };
+  async #call({ id, kind }: Job, { deliveries, call }: Running): Promise<unknown> {
+    const [delivery] = deliveries;
     const order = this.options.order as BySequence;
     switch (JOB_KINDS[kind]) {
       case "lookup": {
-        const next = (await order.lookup!(topic, message.key!)) ?? null;
+        const key = this.payloads.orderingKey(delivery);
+        const next =
+          (await order.lookup!(
+            delivery.topic,
+            key === undefined ? delivery.message.key! : (key ?? Buffer.alloc(0)),
+          )) ?? null;
         if (next === null || (Number.isSafeInteger(next) && next >= 0)) return next ?? -1;
         throw badArgument(`lookup must give a whole number or null, not the ${typeof next} ${String(next)}`);
       }
       case "deadLetter":
-        await this.options.deadLetter!(delivery, this.#errors.get(id));
-        break;
+        return await this.options.deadLetter!(delivery, this.payloads.errors.get(id), call);
       case "divert":
-        await (order.late as Handler)(delivery);
-        break;
+        return await (order.late as Handler)(delivery, call);
       case "handle":
-        await this.handler(delivery);
+        return await (this.options.batch
+          ? (this.handler as BatchHandler)(deliveries, call)
+          : (this.handler as Handler)(delivery, call));
     }
-    return -1;
-  }
-}
-
-/** kafkajs's buffers are views of a whole fetch response, which one stuck record would keep in memory. */
-function detach(message: KafkaMessage): void {
-  const copy = <T>(part: T): T => (Buffer.isBuffer(part) ? (Buffer.from(part) as T) : part);
-  message.key = copy(message.key);
-  message.value = copy(message.value);
-  for (const [name, value] of Object.entries(message.headers ?? {})) {
-    message.headers![name] = Array.isArray(value) ? value.map(copy) : copy(value);
   }
 }

@@ -30,15 +30,18 @@ from ._native import (
 )
 from ._native import __version__ as __version__
 from ._order import BySequence, ByTimestamp
+from ._outcomes import DeadLetter, RetryAfter
 
 __all__ = [
     "SCHEMES",
     "BySequence",
     "ByTimestamp",
     "Client",
+    "DeadLetter",
     "KpartError",
     "PartitionArray",
     "Partitioner",
+    "RetryAfter",
     "client",
     "clients",
     "crc32_partition",

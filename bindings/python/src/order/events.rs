@@ -22,6 +22,8 @@ const VIGILANCE: usize = 100_000;
 pub struct Needs {
     /// The header that holds the order, if one does.
     pub header: Option<(String, HeaderFormat)>,
+    /// The header that holds the ordering key. Empty if none does.
+    pub key_header: String,
     pub digests: bool,
     /// How many more records' headers must be measured.
     pub vigilance: AtomicUsize,
@@ -36,8 +38,26 @@ impl Needs {
             .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
         counted_down.is_ok()
             || self.header.is_some()
+            || !self.key_header.is_empty()
             || (offset as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60 == 0
     }
+}
+
+/// The user's functions of a message.
+#[derive(FromPyObject)]
+pub struct Readers<'py>(
+    /// It gives the number to order by.
+    Option<Bound<'py, PyAny>>,
+    /// It gives the ordering key.
+    Option<Bound<'py, PyAny>>,
+);
+
+/// What a record's headers hold.
+#[derive(Clone)]
+struct Headers<'py> {
+    bytes: usize,
+    order: i64,
+    ordering_key: Option<Bound<'py, PyBytes>>,
 }
 
 pub struct Batch<'py> {
@@ -60,6 +80,7 @@ pub struct Event<'py> {
 pub struct Record<'py> {
     pub message: Bound<'py, PyAny>,
     pub key: Option<Bound<'py, PyBytes>>,
+    pub ordering_key: Option<Bound<'py, PyBytes>>,
     pub size: usize,
     pub timestamp: i64,
     pub leader_epoch: i32,
@@ -73,7 +94,7 @@ impl<'py> Batch<'py> {
         events: &Bound<'py, PyList>,
         start: usize,
         needs: &Needs,
-        number: Option<&Bound<'py, PyAny>>,
+        readers: &Readers<'py>,
     ) -> PyResult<Self> {
         let py = events.py();
         let mut runs: Vec<Run> = Vec::new();
@@ -92,8 +113,9 @@ impl<'py> Batch<'py> {
                 headers = Some(read_headers(&event, needs)?);
             }
             let record = headers
+                .clone()
                 .filter(|_| is_record)
-                .map(|headers| Record::read(event, headers, needs, number));
+                .map(|headers| Record::read(event, headers, needs, readers));
             let event = Event {
                 offset,
                 record: record.transpose()?,
@@ -120,9 +142,9 @@ impl<'py> Batch<'py> {
 impl<'py> Record<'py> {
     fn read(
         message: Bound<'py, PyAny>,
-        (header_bytes, in_header): (usize, i64),
+        headers: Headers<'py>,
         needs: &Needs,
-        number: Option<&Bound<'py, PyAny>>,
+        Readers(number, key_function): &Readers<'py>,
     ) -> PyResult<Self> {
         let py = message.py();
         let bytes =
@@ -140,12 +162,16 @@ impl<'py> Record<'py> {
         Ok(Self {
             // A message's length is its value's.
             size: message.len()?
-                + header_bytes
+                + headers.bytes
                 + key.as_ref().map_or(0, |key| key.as_bytes().len()),
             order: match number {
                 Some(function) => function.call1((&message,))?.extract()?,
-                None if needs.header.is_some() => in_header,
+                None if needs.header.is_some() => headers.order,
                 None => timestamp,
+            },
+            ordering_key: match key_function {
+                Some(function) => function.call1((&message,))?.extract()?,
+                None => headers.ordering_key,
             },
             digest: value.flatten().map(|value| value_digest(value.as_bytes())),
             leader_epoch: epoch.unwrap_or(-1),
@@ -156,18 +182,22 @@ impl<'py> Record<'py> {
     }
 }
 
-/// The headers' bytes, and the order in them. The last header of a name counts, as in Java.
-fn read_headers(message: &Bound<'_, PyAny>, needs: &Needs) -> PyResult<(usize, i64)> {
+/// The last header of a name counts, as in Java.
+fn read_headers<'py>(message: &Bound<'py, PyAny>, needs: &Needs) -> PyResult<Headers<'py>> {
     let py = message.py();
     let headers: Option<Bound<PyList>> = match message.call_method0(intern!(py, "headers")) {
         Ok(headers) => headers.extract()?,
         Err(error) if error.is_instance_of::<PyUnicodeDecodeError>(py) => None,
         Err(error) => return Err(error),
     };
-    let (mut bytes, mut order) = (0, UNKNOWN);
+    let (mut bytes, mut order, mut ordering_key) = (0, UNKNOWN, None);
     for header in headers.iter().flatten() {
         let (name, value): (Bound<PyString>, Option<Bound<PyBytes>>) = header.extract()?;
-        let (name, value) = (name.to_str()?, value.as_ref().map(|value| value.as_bytes()));
+        let name = name.to_str()?;
+        if !needs.key_header.is_empty() && name == needs.key_header {
+            ordering_key.clone_from(&value);
+        }
+        let value = value.as_ref().map(|value| value.as_bytes());
         bytes += name.len() + value.map_or(0, <[u8]>::len);
         if let Some((_, format)) = needs.header.as_ref().filter(|(wanted, _)| wanted == name) {
             order = value.map_or(UNKNOWN, |value| format.parse(value));
@@ -176,5 +206,9 @@ fn read_headers(message: &Bound<'_, PyAny>, needs: &Needs) -> PyResult<(usize, i
     if bytes >= LARGE_HEADERS {
         needs.vigilance.store(VIGILANCE, Relaxed);
     }
-    Ok((bytes, order))
+    Ok(Headers {
+        bytes,
+        order,
+        ordering_key,
+    })
 }

@@ -9,12 +9,12 @@ mod state;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Instant, UNIX_EPOCH};
 
-use kpart::order::{self, Client, Config, Event, Options, Outcome, Role};
+use kpart::order::{self, Client, Config, Event, Metric, Options, Outcome, Role};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
-use self::events::{Batch, Needs};
-use self::state::State;
+use self::events::{Batch, Needs, Readers};
+use self::state::{Garbage, State};
 use crate::error::coded;
 
 /// A role's place in `Role::ALL`, and a cluster.
@@ -30,12 +30,30 @@ fn refused(error: order::Error) -> PyErr {
     coded(error.kind.code(), error.text)
 }
 
+/// An exception, its text, the milliseconds if it asks for a retry, and whether it asks for a dead letter.
+#[derive(FromPyObject)]
+struct Failure(Py<PyAny>, String, Option<u32>, bool);
+
+impl Failure {
+    fn end(self, py: Python<'_>, id: u64, state: &mut State, now: i64) -> Garbage {
+        let Self(error, cause, retry_ms, dead_letter) = self;
+        let outcome = match retry_ms {
+            Some(delay) => Outcome::RetryAfter(delay),
+            None if dead_letter => Outcome::DeadLetter(&cause),
+            None => Outcome::Failed(&cause),
+        };
+        state.complete(py, id, outcome, Some(error), now)
+    }
+}
+
 /// The methods are core's, as docs/scheduler.md describes them, with JSON for events and requests.
 #[pyclass(frozen, module = "kpart._native")]
 pub struct Scheduler {
     state: Mutex<State>,
     started: (i64, Instant),
     needs: Needs,
+    /// The handler takes lists of messages.
+    lists: bool,
     #[pyo3(get)]
     workers: usize,
 }
@@ -69,7 +87,7 @@ impl Scheduler {
     ) -> NextJob<'py> {
         let (_garbage, job) =
             self.step(py, |state, now| (step(state, now), state.take(py, now)))?;
-        job.map(|job| job.into_tuple(py)).transpose()
+        job.map(|job| job.into_tuple(py, self.lists)).transpose()
     }
 }
 
@@ -89,9 +107,11 @@ impl Scheduler {
             ),
             needs: Needs {
                 header: Some(header).filter(|(name, _)| !name.is_empty()),
+                key_header: parsed.key_header.clone(),
                 digests: parsed.needs_digests(),
                 vigilance: 0.into(),
             },
+            lists: options.iter().any(|(name, _)| name == "batch"),
             workers: parsed.workers(),
             state: State::new(order::Scheduler::new(parsed, &topics, configs).map_err(refused)?)
                 .into(),
@@ -130,22 +150,22 @@ impl Scheduler {
     }
 
     /// Takes a poll's messages from `start` up to the first error, and returns where it stopped.
-    fn push(
+    fn push<'py>(
         &self,
         client: ClientId,
-        messages: &Bound<'_, PyList>,
+        messages: &Bound<'py, PyList>,
         start: usize,
-        number: Option<&Bound<'_, PyAny>>,
+        readers: Readers<'py>,
     ) -> PyResult<usize> {
         let (client, batch) = (
             client_of(client),
-            Batch::read(messages, start, &self.needs, number)?,
+            Batch::read(messages, start, &self.needs, &readers)?,
         );
         self.step(messages.py(), |state, now| state.push(client, &batch, now))?;
         Ok(start + batch.len())
     }
 
-    /// The first job of a worker that was woken. The next three end a job, and return that worker's next.
+    /// The first job of a worker that was woken. The next four free a worker, and return its next job.
     fn begin<'py>(&self, py: Python<'py>) -> NextJob<'py> {
         self.next_job(py, |state, _| state.waking = false)
     }
@@ -157,11 +177,14 @@ impl Scheduler {
         })
     }
 
-    #[pyo3(signature = (id, error, cause, /))]
-    fn fail<'py>(&self, py: Python<'py>, id: u64, error: Py<PyAny>, cause: &str) -> NextJob<'py> {
-        self.next_job(py, |state, now| {
-            state.complete(py, id, Outcome::Failed(cause), Some(error), now)
-        })
+    #[pyo3(signature = (id, failure, /))]
+    fn fail<'py>(&self, py: Python<'py>, id: u64, failure: Failure) -> NextJob<'py> {
+        self.next_job(py, |state, now| failure.end(py, id, state, now))
+    }
+
+    #[pyo3(signature = (id, /))]
+    fn detach<'py>(&self, py: Python<'py>, id: u64) -> NextJob<'py> {
+        self.next_job(py, |state, _| state.core.detach(id).expect("the job runs"))
     }
 
     #[pyo3(signature = (id, next, /))]
@@ -176,11 +199,30 @@ impl Scheduler {
         self.lock().told.pop_front()
     }
 
-    fn is_late(&self, message: &Bound<'_, PyAny>) -> bool {
-        self.lock().is_late(message.as_unbound())
+    /// Ends a job that was detached.
+    #[pyo3(signature = (id, failure, /))]
+    fn settle(&self, py: Python<'_>, id: u64, failure: Option<Failure>) -> PyResult<()> {
+        let end = |state: &mut State, now| match failure {
+            Some(failure) => failure.end(py, id, state, now),
+            None => state.complete(py, id, Outcome::Done, None, now),
+        };
+        self.step(py, end).map(drop)
+    }
+
+    /// The attempt at a message that is being handled, and whether it is late.
+    fn standing(&self, message: &Bound<'_, PyAny>) -> (u32, bool) {
+        self.lock().standing(message.as_unbound())
     }
 
     fn stats(&self) -> String {
         self.lock().core.stats(self.now()).to_json()
+    }
+
+    fn health(&self) -> String {
+        self.lock().core.health(self.now()).to_json()
+    }
+
+    fn metrics(&self) -> String {
+        Metric::to_json(&self.lock().core.metrics(self.now()))
     }
 }

@@ -1,4 +1,4 @@
-//! A checkpoint as commit metadata. Version 2 is written, and versions 1 and 2 are read.
+//! A checkpoint as commit metadata. Versions 1 to 3 are read. Version 2 is written, or 3 with an ordering key.
 //!
 //! These are stored formats, described in `docs/commit-metadata.md`. Change one only under a new prefix.
 
@@ -10,6 +10,7 @@ use crate::order::UNKNOWN;
 
 const VERSION_1: &str = "kpart1:";
 const VERSION_2: &str = "kpart2:";
+const VERSION_3: &str = "kpart3:";
 const HAS_WITNESS: u64 = 1;
 const HAS_TOPIC_ID: u64 = 2;
 const DAMAGED: &str = "it is damaged";
@@ -18,6 +19,8 @@ const FOR_ANOTHER: &str = "it was written for another partition, ordering or lis
 /// What a checkpoint is good for: a partition, an ordering and a list of clusters.
 pub struct Scope {
     hash: u32,
+    /// A hash of the ordering key's name, unless records are ordered by their own keys.
+    key: Option<u32>,
     /// Version 1 left the spelling to each driver, so it has several.
     version_1: Vec<String>,
 }
@@ -42,10 +45,21 @@ impl Scope {
         let lists = [others.join(" ")].into_iter().chain(unnamed);
         Self {
             hash: crc32fast::hash(scope.as_bytes()),
+            key: None,
             version_1: lists
                 .map(|list| format!("{start}{}", format!("{header} {list}").trim()))
                 .collect(),
         }
+    }
+
+    pub fn ordered_by(self, key_name: Option<String>) -> Self {
+        let key = key_name.map(|name| crc32fast::hash(name.as_bytes()));
+        Self { key, ..self }
+    }
+
+    /// Whether the metadata was written under the same ordering key.
+    pub fn shares_key_with(&self, text: &str) -> bool {
+        self.key == read_start(text).ok().and_then(|start| start.key)
     }
 }
 
@@ -55,6 +69,7 @@ impl Checkpoint {
         let mut body = Writer(Vec::new());
         body.step(0, founding.into());
         body.word(scope.hash);
+        scope.key.into_iter().for_each(|key| body.word(key));
         body.varint(self.spans.len() as u64);
         self.spans.iter().for_each(|span| body.span(span));
         body.step(UNKNOWN, self.released);
@@ -66,8 +81,11 @@ impl Checkpoint {
             body.word(cursor.hash);
             previous = cursor.offset;
         }
-        body.word(crc32fast::hash(&body.0));
-        format!("{VERSION_2}{}", BASE64.encode(body.0))
+        let (version, salt) = scope
+            .key
+            .map_or((VERSION_2, ""), |_| (VERSION_3, VERSION_3));
+        body.word(crc32fast::hash(&[salt.as_bytes(), &body.0].concat()));
+        format!("{version}{}", BASE64.encode(body.0))
     }
 
     /// Reads the metadata of the offset `committed`, or says why it cannot be trusted.
@@ -87,15 +105,17 @@ impl Checkpoint {
             )?;
             Reader(&body).checkpoint(clusters, Reader::span_1)
         } else {
-            let body = checked_body(text)?;
-            let mut reader = Reader(&body);
-            reader.varint().ok_or(DAMAGED)?;
-            if reader.word() != Some(scope.hash) {
+            let start = read_start(text)?;
+            if start.scope != scope.hash {
                 return Err(FOR_ANOTHER);
             }
-            reader.checkpoint(clusters, Reader::span_2)
+            Reader(&start.rest).checkpoint(clusters, Reader::span_2)
         };
-        match checkpoint.ok_or(DAMAGED)? {
+        let mut checkpoint = checkpoint.ok_or(DAMAGED)?;
+        if !scope.shares_key_with(text) {
+            checkpoint.forget_finished();
+        }
+        match checkpoint {
             checkpoint if committed >= 0 && checkpoint.spans[0].base == committed => Ok(checkpoint),
             _ => Err("it was written for another offset than the committed one"),
         }
@@ -104,13 +124,33 @@ impl Checkpoint {
 
 /// The `founding` in any partition's metadata, whatever its scope.
 pub fn founding_count(text: &str) -> Option<i32> {
-    Reader(&checked_body(text).ok()?).varint()?.try_into().ok()
+    read_start(text).ok()?.founding.try_into().ok()
 }
 
-fn checked_body(text: &str) -> Result<Vec<u8>, &'static str> {
-    let text = text.strip_prefix(VERSION_2);
-    let text = text.ok_or("it is not in a format that this kpart knows")?;
-    before_checksum(text, "").ok_or(DAMAGED)
+/// The first fields of version 2 or 3.
+struct Start {
+    founding: u64,
+    scope: u32,
+    key: Option<u32>,
+    rest: Vec<u8>,
+}
+
+fn read_start(text: &str) -> Result<Start, &'static str> {
+    let (text, salt) = match text.split_at_checked(VERSION_2.len()) {
+        Some((VERSION_2, text)) => (text, ""),
+        Some((VERSION_3, text)) => (text, VERSION_3),
+        _ => return Err("it is not in a format that this kpart knows"),
+    };
+    let body = before_checksum(text, salt).ok_or(DAMAGED)?;
+    let mut reader = Reader(&body);
+    Ok(Start {
+        founding: reader.varint().ok_or(DAMAGED)?,
+        scope: reader.word().ok_or(DAMAGED)?,
+        key: (salt == VERSION_3)
+            .then(|| reader.word().ok_or(DAMAGED))
+            .transpose()?,
+        rest: reader.0.to_vec(),
+    })
 }
 
 /// The fields before their checksum, which covers `salt` and them. Anything may follow it, because

@@ -11,8 +11,8 @@ use xxhash_rust::xxh3::xxh3_64;
 pub(super) use self::format::{Scope, founding_count};
 use super::UNKNOWN;
 
-/// A cursor takes at least a hash and one byte of offset.
-const CURSOR_BYTES: usize = 5;
+/// The least that a run or a cursor takes.
+const ITEM_BYTES: usize = 2;
 
 /// The last record read from a log. While it is still there, so is everything before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +90,15 @@ impl Span {
             witness: None,
             topic_id: None,
         }
+    }
+
+    /// The part of its pending runs from `offset` on.
+    pub fn pending_from(&self, offset: i64) -> Vec<Run> {
+        let rest = self.pending.iter().map(|run| Run {
+            offsets: run.offsets.start.max(offset)..run.offsets.end,
+            late: run.late,
+        });
+        rest.filter(|run| !run.offsets.is_empty()).collect()
     }
 
     /// Counts these offsets, each with whether it is late, as unfinished too.
@@ -176,12 +185,20 @@ impl Checkpoint {
         self.cursors.retain(|cursor| cursor.offset < frontier);
     }
 
+    /// Keeps only where each log resumes, and what shows it to be the same log.
+    fn forget_finished(&mut self) {
+        (0..self.spans.len()).for_each(|cluster| self.truncate(cluster, self.spans[cluster].base));
+        self.released = UNKNOWN;
+    }
+
     /// Encodes one log's checkpoint in at most `limit` bytes, lowering the frontier to the first cursor
-    /// that does not fit. That causes duplicates at worst. If nothing fits, the text is empty.
+    /// or run that does not fit. That causes duplicates at worst. If nothing fits, the text is empty.
     pub fn encode_within(mut self, scope: &Scope, founding: i32, limit: usize) -> String {
-        let mut offsets: Vec<i64> = self.cursors.iter().map(|cursor| cursor.offset).collect();
+        let runs = self.spans[0].pending.iter().map(|run| run.offsets.start);
+        let mut offsets =
+            Vec::from_iter(self.cursors.iter().map(|cursor| cursor.offset).chain(runs));
         offsets.sort_unstable();
-        let mut kept = offsets.len().min(limit / CURSOR_BYTES);
+        let mut kept = offsets.len().min(limit / ITEM_BYTES);
         loop {
             if let Some(&first_left_out) = offsets.get(kept) {
                 self.truncate(0, first_left_out);

@@ -163,3 +163,36 @@ fn nonsense_under_a_valid_checksum_is_read_without_a_panic() {
     }
     assert!((10_000..20_000).contains(&refused));
 }
+
+#[test]
+fn version_3_is_pinned_and_another_ordering_key_keeps_only_the_log() {
+    let by = |name: &str| scope().ordered_by(Some(name.to_owned()));
+    let mut stored = one_log();
+    stored.spans[0].topic_id = Some(7);
+    let text = "kpart3:DGYQpBFqhLcAAekHrAIAAgAAAAcAAB6WTh9kAAAAAGQ405TCplTvQg";
+    assert_eq!(stored.encode(&by("header tenant"), 12), text);
+    assert_eq!(
+        Checkpoint::decode(text, &by("header tenant"), 1000, 1).as_ref(),
+        Ok(&stored)
+    );
+    assert_eq!(founding_count(text), Some(12));
+
+    let mut bare = Checkpoint::plain(1000, 1);
+    bare.spans[0].topic_id = Some(7);
+    let version_2 = stored.encode(&scope(), 12);
+    for (text, scope) in [
+        (text, scope()),
+        (text, by("partition")),
+        (&version_2, by("partition")),
+    ] {
+        assert_eq!(
+            Checkpoint::decode(text, &scope, 1000, 1).as_ref(),
+            Ok(&bare)
+        );
+    }
+    let version_1 = "kpart1:AekHrAIAAAAelk4fZAAAAABkONOUwmDg0gc";
+    assert_eq!(
+        Checkpoint::decode(version_1, &by("partition"), 1000, 1),
+        Ok(Checkpoint::plain(1000, 1))
+    );
+}

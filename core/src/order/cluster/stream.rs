@@ -73,6 +73,7 @@ pub struct Stream {
     /// When the end was last asked for, and when it last had an answer.
     pub queried_at: i64,
     pub end_known_at: i64,
+    pub start_known_at: i64,
     /// Reads that failed in a row.
     failures: u32,
     pub available: bool,
@@ -106,6 +107,7 @@ impl Stream {
             query: None,
             queried_at: 0,
             end_known_at: 0,
+            start_known_at: 0,
             failures: 0,
             available: true,
             unanswered_since: None,
@@ -282,6 +284,7 @@ impl Stream {
             context.tell(self.place.notice(NoticeKind::PartitionAvailable, text));
         }
         if query.edge == Edge::Start {
+            self.start_known_at = context.now;
             (self.log_start, self.log_end) = (offset, self.log_end.max(offset));
             return self.edges_known(frontier, context);
         }
@@ -312,7 +315,7 @@ impl Stream {
         }
         if self.position < self.log_start {
             let (from, count) = (self.position, self.log_start - self.position);
-            context.totals.deleted += count as u64;
+            context.count_deleted(count as u64);
             let text = format!(
                 "up to {count} records, at offsets {from} to {}, were deleted before they were handled. \
                  Going on with the first that is left",

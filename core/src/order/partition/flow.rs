@@ -4,12 +4,14 @@ use super::pressure::{Crowd, REST_MS};
 use super::{Partition, Phase, Shared};
 use crate::order::NoticeKind;
 use crate::order::notice::show_key;
-use crate::order::options::ClusterDown;
+use crate::order::options::{ClusterDown, OrderBy};
 
 /// How long a reader waits for a stream that runs ahead, while it has other partitions to read.
 const AHEAD_REST_MS: i64 = 200;
 /// The least time between two questions to a source that held records wait for.
 const IDLE_QUERY_MS: i64 = 5;
+/// How often a log that is not read to its end is asked where that is, to know the lag.
+const LAG_CHECK_MS: i64 = 5000;
 const RETENTION_CHECK_MS: i64 = 10_000;
 /// A read that has records to bring, and has brought nothing for this long, is started again.
 const SILENT_MS: i64 = 5000;
@@ -28,14 +30,14 @@ impl Partition {
     /// Applies back-pressure, and says whether the partition has just resumed.
     pub fn regulate(&mut self, crowd: Crowd, shared: &mut Shared) -> bool {
         self.release_due(crowd.partitions, shared);
-        let slow = self.pressure.observe(self.lane, shared);
+        let slow = !self.on_hold && self.pressure.observe(self.lane, shared);
         if shared.context.options.parks() {
             if slow {
                 self.parking.shed(shared);
             }
             self.parking.steer(shared);
         }
-        if slow {
+        if slow && shared.context.options.order_by == OrderBy::Key {
             self.name_the_culprit(shared);
         }
         self.ask_of_silence(shared.context.now);
@@ -81,7 +83,7 @@ impl Partition {
     }
 
     pub fn is_paused(&self, cluster: usize) -> bool {
-        self.pressure.is_paused() || self.leads[cluster] == Lead::Paused
+        self.on_hold || self.pressure.is_paused() || self.leads[cluster] == Lead::Paused
     }
 
     /// A paused stream is still read while its log is checked, which takes no room.
@@ -120,8 +122,10 @@ impl Partition {
             let may_be_idle = awaited_since.is_some_and(|due| now >= due)
                 && stream.log_end <= stream.position
                 && since_asked >= IDLE_QUERY_MS;
-            let retains = !self.parking.is_empty() && since_asked >= RETENTION_CHECK_MS;
-            if may_be_idle || retains {
+            let retains =
+                !self.parking.is_empty() && now - stream.start_known_at >= RETENTION_CHECK_MS;
+            let lags = !stream.at_end && since_asked >= LAG_CHECK_MS;
+            if may_be_idle || retains || lags {
                 stream.ask(retains, now);
             }
         }

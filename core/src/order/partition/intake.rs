@@ -3,8 +3,10 @@
 use super::{Partition, Shared};
 use crate::order::checkpoint::{Checkpoint, Span, Standing, key_hash};
 use crate::order::cluster::{Finding, Verdict};
-use crate::order::options::Order;
+use crate::order::options::{Order, OrderBy};
 use crate::order::{Edge, NoticeKind, Record, UNKNOWN};
+
+const KEY_NOTICE_MS: i64 = 60_000;
 
 impl Partition {
     /// Takes a record from a cluster's reader, and gives its id if the payload is to be kept.
@@ -29,6 +31,10 @@ impl Partition {
             return None;
         }
         stream.advance(record, hash);
+        let (record, hash) = match self.ordering_key(record, shared) {
+            Some(key) => (&Record { key, ..*record }, key_hash(key)),
+            None => (record, hash),
+        };
         let Shared {
             context, queues, ..
         } = shared;
@@ -53,9 +59,37 @@ impl Partition {
         let id = shared.queues.admit(key, cluster, record);
         match shared.context.options.merges() {
             true => self.resequence(id, cluster, record, standing, shared),
+            false if shared.context.options.across_topics => self.await_merge(id, record, shared),
             false => shared.queues.enqueue(id),
         }
         Some(id)
+    }
+
+    /// The key to order a record by, unless that is its own.
+    fn ordering_key<'a>(
+        &mut self,
+        record: &Record<'a>,
+        shared: &mut Shared,
+    ) -> Option<Option<&'a [u8]>> {
+        let (context, options) = (&shared.context, &shared.context.options);
+        if options.order_by == OrderBy::Partition {
+            return Some(Some(&[]));
+        }
+        if options.key_header.is_empty() {
+            return options.has_key_function.then_some(record.ordering_key);
+        }
+        if record.ordering_key.is_none() && context.now >= self.next_key_notice {
+            self.next_key_notice = context.now + KEY_NOTICE_MS;
+            let text = format!(
+                "the record at offset {} has no header {:?}. All such records share the empty key, so \
+                 they run one at a time",
+                record.offset, options.key_header
+            );
+            let notice = self.place().notice(NoticeKind::KeyMissing, &text);
+            shared.context.tell(notice.at(record.offset));
+        }
+        // As null keys they would have no order, so a misspelt name would lose it all.
+        Some(record.ordering_key.or(Some(&[])))
     }
 
     /// `push` for the re-reader.
@@ -72,7 +106,8 @@ impl Partition {
             return None;
         }
         self.rescanned_at = shared.context.now;
-        self.parking.refill(record, shared)
+        let key = self.ordering_key(record, shared).unwrap_or(record.key);
+        self.parking.refill(&Record { key, ..*record }, shared)
     }
 
     /// A cluster's reader has delivered everything before `offset`.
@@ -168,7 +203,7 @@ impl Partition {
         if count > 0 {
             text += &format!(". Up to {count} records were deleted before they were handled");
         }
-        shared.context.totals.deleted += count;
+        shared.context.count_deleted(count);
         let notice = stream.place.notice(NoticeKind::OffsetReset, &text);
         shared.context.tell(notice.at(offset));
     }

@@ -3,13 +3,17 @@
 mod flow;
 mod intake;
 mod marks;
+mod merging;
 mod parking;
 mod pressure;
 mod progress;
 mod resequencing;
 
+use std::collections::VecDeque;
+
 use self::flow::Lead;
 use self::marks::Marks;
+use self::merging::Unmerged;
 use self::parking::Parking;
 use self::pressure::Pressure;
 pub(super) use self::pressure::{Crowd, Pace};
@@ -46,6 +50,10 @@ pub(super) struct Partition {
     pub phase: Phase,
     /// The group waits for it.
     pub revoked: bool,
+    /// The request that it waits for before it starts, which calls the user's hook.
+    pub hook: Option<u64>,
+    /// The user has paused it.
+    pub on_hold: bool,
     /// One for each cluster, home first.
     pub streams: Vec<Stream>,
     pub parking: Parking,
@@ -58,11 +66,14 @@ pub(super) struct Partition {
     restored: Checkpoint,
     marks: Marks,
     leads: Vec<Lead>,
+    /// With `across_topics`, the records that wait for the other topics to be read as far.
+    unmerged: VecDeque<Unmerged>,
     /// When the re-reader last delivered, or was not needed.
     pub(super) rescanned_at: i64,
     /// When a wait was last cut short because other partitions had the room.
     cut_short_at: i64,
     next_pause_notice: i64,
+    next_key_notice: i64,
     warned_of_size: bool,
 }
 
@@ -80,6 +91,8 @@ impl Partition {
             lane,
             phase: Phase::Unassigned,
             revoked: false,
+            hook: None,
+            on_hold: false,
             streams: (0..clusters).map(place).map(Stream::new).collect(),
             parking: Parking::new(place(0), lane),
             pressure: Pressure::default(),
@@ -89,9 +102,11 @@ impl Partition {
             marks: Marks::new(nothing.clone()),
             restored: nothing,
             leads: vec![Lead::None; clusters],
+            unmerged: VecDeque::new(),
             rescanned_at: 0,
             cut_short_at: 0,
             next_pause_notice: 0,
+            next_key_notice: 0,
             warned_of_size: false,
         }
     }
@@ -110,7 +125,12 @@ impl Partition {
         let mut checkpoint = Checkpoint::plain(committed, clusters);
         if !metadata.is_empty() {
             match Checkpoint::decode(metadata, &self.scope, committed, clusters) {
-                Ok(stored) => checkpoint = stored,
+                Ok(stored) => {
+                    checkpoint = stored;
+                    if !self.scope.shares_key_with(metadata) {
+                        self.ignore_metadata("the ordering key has changed", shared);
+                    }
+                }
                 Err(cause) => self.ignore_metadata(cause, shared),
             }
         }
@@ -139,11 +159,19 @@ impl Partition {
         self.restored = checkpoint;
     }
 
+    /// Pauses or resumes it for the user.
+    pub fn set_on_hold(&mut self, on_hold: bool, shared: &mut Shared) {
+        if std::mem::replace(&mut self.on_hold, on_hold) != on_hold {
+            shared.queues.set_paused(self.lane, on_hold);
+            shared.jobs.lookups.set_paused(self.lane, on_hold);
+        }
+    }
+
     /// Starts no more jobs. Queued records stay until the last commit, which must count them as unfinished.
     pub fn drain(&mut self, until: i64, shared: &mut Shared) {
         self.phase = Phase::Draining(until);
         shared.queues.ready.freeze(self.lane);
-        shared.jobs.forget_lookups(self.lane);
+        shared.jobs.lookups.forget(self.lane);
         self.streams.iter_mut().for_each(Stream::interrupt);
         self.parking.reading.interrupt();
     }
@@ -161,6 +189,7 @@ impl Partition {
     fn drop_work(&mut self, shared: &mut Shared) {
         self.parking.clear(&mut shared.queues);
         self.drop_held(shared);
+        self.drop_unmerged(shared);
         (shared.queues).clear(self.lane, &mut shared.context.released);
     }
 }

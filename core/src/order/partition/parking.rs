@@ -20,6 +20,8 @@ const MAX_KEYS: usize = 100_000;
 const MAX_KEY_BYTES: u64 = 16 << 20;
 /// Steering looks at every parked key, so it waits a millisecond for each so many.
 const KEYS_PER_MS: usize = 500;
+/// Reading on costs a second read of it all, which a short outage is spared.
+const LOOK_AHEAD_MS: i64 = 15_000;
 
 struct Parked {
     /// The key's records below this are in memory or finished.
@@ -133,6 +135,16 @@ impl Parking {
 
     /// Makes room in a partition that is slow to drain, by parking the keys that are to blame.
     pub fn shed(&mut self, shared: &mut Shared) {
+        let (now, outage) = (shared.context.now, &shared.jobs.failures.outage);
+        match outage.account() {
+            // What looks like an outage may be a long run of failing keys, with healthy ones behind it.
+            Some((since, _)) if now - since >= LOOK_AHEAD_MS => {
+                let until = now + shared.context.options.retry_backoff_max_ms;
+                shared.queues.set_aside(self.lane, until);
+            }
+            _ if outage.is_on() => return,
+            _ => {}
+        }
         let (queues, workers) = (&shared.queues, shared.context.options.workers as u64);
         let load = queues.budget.load(self.lane);
         let deep = match queues.ready.waiting_in(self.lane) {
@@ -379,7 +391,7 @@ impl Parking {
                 parked.cursor = parked.cursor.max(end);
             }
             count = count.min((log_start - offset) as u64);
-            shared.context.totals.deleted += count;
+            shared.context.count_deleted(count);
             let key = shared.queues.key(slot).bytes.as_deref();
             let text = format!(
                 "up to {count} records of parked keys, at offsets {offset} to {}, were deleted before they \

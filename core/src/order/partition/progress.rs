@@ -1,7 +1,7 @@
 //! Works out what of a partition is finished, as a checkpoint and a commit.
 
 use super::{Partition, Shared};
-use crate::order::checkpoint::{Checkpoint, Cursor, Run, Span, key_hash};
+use crate::order::checkpoint::{Checkpoint, Cursor, Span, key_hash};
 use crate::order::cluster::{Commit, Stream};
 use crate::order::{NoticeKind, PartitionOffset, Resequencer, UNKNOWN};
 
@@ -37,7 +37,10 @@ impl Partition {
 
     pub(super) fn checkpoint(&mut self, limit: usize, shared: &mut Shared) -> Checkpoint {
         if !shared.context.options.merges() {
-            return self.key_cursors(shared);
+            return match shared.context.options.has_key_function {
+                true => self.pending_offsets(shared),
+                false => self.key_cursors(shared),
+            };
         }
         self.mark(shared);
         let queues = &shared.queues;
@@ -64,7 +67,7 @@ impl Partition {
 
     /// In one log's order, each key's finished records are a prefix, so a cursor for each key says it all.
     fn key_cursors(&self, Shared { queues, .. }: &Shared) -> Checkpoint {
-        let position = self.streams[0].position;
+        let position = self.merged_to();
         let cursor = |slot, offset| Cursor {
             hash: key_hash(queues.key(slot).bytes.as_deref()) as u32,
             offset,
@@ -85,6 +88,24 @@ impl Partition {
         checkpoint
     }
 
+    /// A function can change while its name stays. A cursor would then hide unfinished records, so they
+    /// are listed. Those of a parked key are not known, so nothing from the first on counts as finished.
+    fn pending_offsets(&self, Shared { queues, .. }: &Shared) -> Checkpoint {
+        let (position, old) = (self.merged_to(), &self.restored.spans[0]);
+        let mut checkpoint = Checkpoint::plain(position, 1);
+        let span = &mut checkpoint.spans[0];
+        (span.frontier, span.pending) = (position.max(old.frontier), old.pending_from(position));
+        let unfinished = queues
+            .keys_in(self.lane)
+            .flat_map(|(_, key)| queues.unfinished(key));
+        span.add_pending(unfinished.map(|entry| (entry.offset, false)));
+        identify(span, &self.streams[0]);
+        if let Some(first) = self.parking.backlogs().map(|(_, offset)| offset).min() {
+            checkpoint.truncate(0, first);
+        }
+        checkpoint
+    }
+
     /// Marks the checkpoint that would be true if every released record were finished.
     pub(super) fn mark(&mut self, Shared { queues, .. }: &Shared) {
         let resequencer = self.resequencer.as_ref();
@@ -95,11 +116,7 @@ impl Partition {
             // What the old checkpoint says of unread records holds only under its own stamp.
             if released == self.restored.released {
                 span.frontier = span.frontier.max(old.frontier);
-                let unread = old.pending.iter().map(|run| Run {
-                    offsets: run.offsets.start.max(stream.position)..run.offsets.end,
-                    late: run.late,
-                });
-                span.pending = unread.filter(|run| !run.offsets.is_empty()).collect();
+                span.pending = old.pending_from(stream.position);
             }
             identify(&mut span, stream);
             spans.push(span);

@@ -4,6 +4,7 @@ use super::{Partition, Shared};
 use crate::order::checkpoint::{Standing, key_hash};
 use crate::order::notice::show_key;
 use crate::order::options::Late;
+use crate::order::work::Lookup;
 use crate::order::{Arrival, ErrorKind, JobKind, NoticeKind, Output, OutputKind, Record};
 
 /// How long a partition with only held records waits for the others to make room.
@@ -122,7 +123,13 @@ impl Partition {
                 OutputKind::InOrder => self.release(output.id, false, shared),
                 OutputKind::Late => self.release(output.id, true, shared),
                 OutputKind::Duplicate => self.discard_held(output.id, shared),
-                OutputKind::Lookup => shared.jobs.look_up(newest, self.lane, output.key),
+                OutputKind::Lookup => {
+                    let (id, lane, key) = (newest, self.lane, output.key);
+                    shared
+                        .jobs
+                        .lookups
+                        .ask(Lookup { id, lane, key }, self.on_hold);
+                }
                 OutputKind::Gap => self.report_gap(&output, shared),
             }
         }
@@ -180,7 +187,7 @@ impl Partition {
     pub(super) fn drop_held(&mut self, shared: &mut Shared) {
         if let Some(resequencer) = self.resequencer.take() {
             self.past_tally.add(resequencer.tally());
-            shared.jobs.forget_lookups(self.lane);
+            shared.jobs.lookups.forget(self.lane);
             for (id, _) in resequencer.held_ids() {
                 self.discard_held(id, shared);
             }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Scheduler;
 use super::answers::Answer;
+use super::control::Hooks;
 use super::partitions::Partitions;
 use crate::order::checkpoint::Scope;
 use crate::order::cluster::{Class, Commit};
@@ -11,7 +12,7 @@ use crate::order::context::Context;
 use crate::order::notice::show_cause;
 use crate::order::partition::{Partition, Phase};
 use crate::order::settings::Settings;
-use crate::order::{Client, ErrorKind, NoticeKind, Options, PartitionOffset, Request, Role};
+use crate::order::{Client, ErrorKind, Hook, NoticeKind, Options, PartitionOffset, Request, Role};
 
 /// How long the last commit of a partition may take.
 const LAST_COMMIT_MS: i64 = 10_000;
@@ -69,10 +70,15 @@ impl Handover {
         &mut self,
         client: Client,
         partitions: &Partitions,
+        hooks: &Hooks,
         context: &Context,
     ) -> Option<Request> {
         let is_member = (client.role, client.cluster) == (Role::Group, 0);
-        if is_member && self.group_waits && !partitions.iter().any(|partition| partition.revoked) {
+        if is_member
+            && self.group_waits
+            && !partitions.iter().any(|partition| partition.revoked)
+            && !hooks.hold_up_the_group(context.now)
+        {
             self.group_waits = false;
             return Some(Request::LetGo);
         }
@@ -93,16 +99,30 @@ impl Scheduler {
         }
         self.lose(assigned);
         let assigned = || assigned.iter().filter(|each| each.partition >= 0);
+        let mut lanes = Vec::new();
         for PartitionOffset {
             topic, partition, ..
         } in assigned()
         {
             let lane = self.partitions.lane(topic, *partition).unwrap_or_else(|| {
                 let scope = self.scope(topic, *partition);
-                (self.partitions).add(Partition::new(topic, *partition, scope, &mut self.shared))
+                let lane = (self.partitions).add(Partition::new(
+                    topic,
+                    *partition,
+                    scope,
+                    &mut self.shared,
+                ));
+                if let Some(joined) = &mut self.joined {
+                    joined.add(lane, &self.partitions, &mut self.shared);
+                }
+                lane
             });
             self.partitions[lane].phase = Phase::Starting;
+            lanes.push(lane);
         }
+        let hook = self.call_hook(Hook::Assigned, &lanes);
+        (lanes.into_iter()).for_each(|lane| self.partitions[lane].hook = hook);
+        self.apply_pauses();
         for cluster in &mut self.clusters {
             cluster.topics.assigned(assigned().map(|each| &*each.topic));
         }
@@ -113,6 +133,7 @@ impl Scheduler {
         let others: Vec<_> = others.map(|cluster| cluster.settings.servers()).collect();
         let order = self.options().get("order").unwrap_or_default();
         Scope::new(topic, partition, &order, &self.options().header, &others)
+            .ordered_by(self.options().ordering_key_name())
     }
 
     fn lanes(&self, partitions: &[PartitionOffset]) -> Vec<usize> {
@@ -135,7 +156,9 @@ impl Scheduler {
 
     /// These may have another owner already, so nothing is committed for them.
     pub(super) fn lose(&mut self, lost: &[PartitionOffset]) {
-        for lane in self.lanes(lost) {
+        let lanes = self.lanes(lost);
+        self.call_hook(Hook::Lost, &lanes);
+        for lane in lanes {
             let is_leaving = matches!(self.partitions[lane].phase, Phase::Draining(_));
             if self.handover.is_stopping()
                 && (is_leaving || self.clusters[0].commits.is_unsaved(lane))
@@ -143,7 +166,7 @@ impl Scheduler {
                 self.last_commit_failed(lane, "the group has taken the partition away");
             }
             (self.clusters.iter_mut()).for_each(|cluster| cluster.commits.forget(lane));
-            self.close(lane);
+            self.partitions[lane].close(&mut self.shared);
         }
     }
 
@@ -162,6 +185,7 @@ impl Scheduler {
 
     fn give_up(&mut self, lane: usize) {
         let until = self.shared.context.now + self.handover.drain_ms;
+        self.hooks.until = until;
         match self.partitions[lane].phase {
             Phase::Starting => self.close(lane),
             Phase::Active => self.partitions[lane].drain(until, &mut self.shared),
@@ -170,6 +194,7 @@ impl Scheduler {
     }
 
     fn close(&mut self, lane: usize) {
+        self.hooks.revoked.push(lane);
         self.clusters[0].commits.forget(lane);
         self.partitions[lane].close(&mut self.shared);
     }
@@ -197,10 +222,12 @@ impl Scheduler {
                 }
             }
         }
-        let handlers = self.shared.jobs.running_handlers();
+        self.advance_hooks();
+        let handlers = self.shared.jobs.running();
         if let Life::Draining(until) = self.handover.life
             && (handlers == 0 || now >= until)
             && self.partitions.assigned().next().is_none()
+            && !self.hooks.hold_up_the_group(now)
         {
             if handlers > 0 {
                 self.fail_for_handlers(handlers);
@@ -232,7 +259,7 @@ impl Scheduler {
                 .notice(NoticeKind::DrainTimeout, &text);
             self.shared.context.tell(notice);
             if self.handover.is_stopping() {
-                self.fail_for_handlers(self.shared.jobs.running_handlers());
+                self.fail_for_handlers(self.shared.jobs.running());
             }
         }
         self.partitions[lane].phase = Phase::Committing(self.shared.context.now + LAST_COMMIT_MS);

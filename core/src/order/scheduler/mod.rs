@@ -2,12 +2,18 @@
 //! concerns, and collects what those want done.
 
 mod answers;
+mod control;
 mod handover;
+mod health;
+mod joined;
 mod partitions;
 mod readers;
 mod report;
+mod working;
 
+use self::control::{Hooks, Pauses};
 use self::handover::Handover;
+use self::joined::Joined;
 use self::partitions::Partitions;
 use super::cluster::{Class, Cluster, Counts, Origin};
 use super::context::Context;
@@ -16,8 +22,7 @@ use super::partition::{Partition, Phase, Shared};
 use super::settings::{Config, Settings};
 use super::work::{Completion, Jobs, Queues};
 use super::{
-    Client, Completed, Error, ErrorKind, Event, Job, NoticeKind, Options, Outcome, Poll, Record,
-    Request, Role, later,
+    Client, Error, ErrorKind, Event, NoticeKind, Options, Poll, Record, Request, Role, later,
 };
 
 /// How long a client waits before it asks again: when nothing is expected, and when something is.
@@ -40,6 +45,14 @@ pub struct Scheduler {
     partitions: Partitions,
     counts: Counts,
     handover: Handover,
+    joined: Option<Joined>,
+    pauses: Pauses,
+    hooks: Hooks,
+    /// Kept from job to job, for its room.
+    completions: Vec<Completion>,
+    /// When the home cluster's reader last asked for requests, and since when the user's side has not.
+    reader_seen_at: Option<i64>,
+    app_called_at: Option<i64>,
     /// The topics to subscribe to, until that is asked for.
     subscription: Option<Vec<String>>,
     /// When the timers last ran, unless something has happened since.
@@ -89,7 +102,16 @@ impl Scheduler {
                 &options,
             ));
         }
+        if options.across_topics {
+            clusters[0].settings.check_keeps_topics_together()?;
+        }
         Ok(Self {
+            joined: (options.across_topics.then(|| Joined::new(topics))).transpose()?,
+            pauses: Pauses::default(),
+            hooks: Hooks::default(),
+            completions: Vec::new(),
+            reader_seen_at: None,
+            app_called_at: None,
             handover: Handover::new(&options, &clusters[0].settings),
             shared: Shared {
                 queues: Queues::new(&options),
@@ -130,13 +152,19 @@ impl Scheduler {
         }
         let Shared { context, .. } = &mut self.shared;
         let cluster = self.clusters.get_mut(client.cluster as usize)?;
-        if client.role == Role::App && !context.for_app.is_empty() {
-            return context.for_app.pop_front();
+        if client.role == Role::App {
+            self.app_called_at = (!context.for_app.is_empty()).then_some(context.now);
+            if let Some(request) = context.for_app.pop_front() {
+                return Some(request);
+            }
+        } else if (client.role, client.cluster) == (Role::Reader, 0) {
+            self.reader_seen_at = Some(context.now);
         }
         let request = context.for_anyone();
-        if let Some(request) =
-            request.or_else(|| self.handover.request(client, &self.partitions, context))
-        {
+        if let Some(request) = request.or_else(|| {
+            self.handover
+                .request(client, &self.partitions, &self.hooks, context)
+        }) {
             return Some(request);
         }
         if self.handover.has_stopped() {
@@ -184,7 +212,7 @@ impl Scheduler {
     /// Begins to take records that `client` has polled from a partition, in their order.
     pub fn intake(&mut self, client: Client, topic: &str, partition: i32, now: i64) -> Intake<'_> {
         self.set_time(now);
-        if client.role == Role::Rereader {
+        if client.role == Role::Rereader || self.joined.is_some() {
             self.ticked_at = None;
         }
         let goes_on = self.shared.context.failure.is_none();
@@ -211,6 +239,7 @@ impl Scheduler {
             Event::Assigned { partitions } => self.assign(&partitions),
             Event::Revoked { partitions } => self.revoke(&partitions),
             Event::Lost { partitions } => self.lose(&partitions),
+            Event::Answered { id, .. } if client.role == Role::App => self.hook_ended(id),
             Event::Answered {
                 id,
                 partitions,
@@ -253,63 +282,10 @@ impl Scheduler {
             Event::CallbackFailed { cause } => {
                 context.fail(ErrorKind::CallbackFailed.because(show_cause(&cause)));
             }
+            Event::Pause { partitions } => self.set_paused(partitions, true),
+            Event::Resume { partitions } => self.set_paused(partitions, false),
             Event::Stop => self.stop(),
         }
-    }
-
-    /// A job for a free worker. At most `workers` are out at once, and at most one for each key.
-    pub fn take(&mut self, now: i64) -> Option<Job> {
-        self.set_time(now);
-        let Shared {
-            context,
-            queues,
-            jobs,
-        } = &mut self.shared;
-        context
-            .failure
-            .is_none()
-            .then(|| jobs.take(queues, context))?
-    }
-
-    /// How many jobs `take` would give.
-    pub fn ready(&self) -> usize {
-        let shared = &self.shared;
-        match shared.context.failure {
-            None => shared.jobs.ready(&shared.queues, &shared.context),
-            Some(_) => 0,
-        }
-    }
-
-    /// Reports how a job ended, exactly once for each.
-    pub fn complete(
-        &mut self,
-        id: u64,
-        outcome: Outcome<'_>,
-        now: i64,
-    ) -> Result<Completed, Error> {
-        self.set_time(now);
-        let (shared, partitions) = (&mut self.shared, &mut self.partitions);
-        let place = |lane: usize, cluster: usize| &partitions[lane].streams[cluster].place;
-        let Shared {
-            context,
-            queues,
-            jobs,
-        } = shared;
-        let notices = context.for_app.len();
-        let completion = jobs.complete(id, outcome, queues, context, place)?;
-        let completed = Completed {
-            release: matches!(completion, Completion::Finished { .. }),
-            told: matches!(outcome, Outcome::Failed(_)) && context.for_app.len() > notices,
-        };
-        match completion {
-            Completion::Finished { lane, cost } => partitions.finished(lane, cost),
-            Completion::Failed { lane, key } if partitions[lane].is_active() => {
-                partitions[lane].parking.failed(key, shared);
-            }
-            Completion::Answered { lane, key, next } => partitions[lane].expect(&key, next, shared),
-            Completion::Failed { .. } | Completion::Nothing => {}
-        }
-        Ok(completed)
     }
 
     fn set_time(&mut self, now: i64) {
@@ -329,6 +305,16 @@ impl Scheduler {
 
     /// Runs the timers.
     fn tick(&mut self) {
+        if let Some(joined) = &mut self.joined {
+            joined.merge(&mut self.partitions, &self.clusters[0], &mut self.shared);
+        }
+        let Shared {
+            context,
+            queues,
+            jobs,
+        } = &mut self.shared;
+        jobs.time_out(context);
+        jobs.failures.tick(jobs.running(), queues, context);
         self.partitions.regulate(&mut self.shared);
         self.fit_prefetch();
         self.advance_handovers();
@@ -363,6 +349,7 @@ impl Scheduler {
         };
         let unfetched = self.partitions.iter_mut().filter(|partition| {
             partition.phase == phase
+                && partition.hook.is_none()
                 && partition.streams[number].origin == Origin::Unfetched(None)
                 && (number > 0 || is_compared(&partition.place().topic))
         });

@@ -6,8 +6,10 @@ use super::Scheduler;
 use crate::order::notice::show_key;
 use crate::order::options::Order;
 use crate::order::stats::Tally;
-use crate::order::work::Key;
-use crate::order::{KeyStats, NoticeKind, OrderStats, PartitionStats, Stats, UNKNOWN, later};
+use crate::order::work::{Activity, Key};
+use crate::order::{
+    KeyStats, Metric, NoticeKind, OrderStats, PartitionStats, Stats, UNKNOWN, later,
+};
 
 const KEYS_NAMED: usize = 10;
 
@@ -19,7 +21,7 @@ impl Scheduler {
         let keys = || queues.keys().map(|(_, key)| key);
         let mut hot: Vec<&Key> = keys().filter(|key| key.parked || key.records > 1).collect();
         hot.sort_by_key(|key| Reverse((key.parked, key.records)));
-        let mut stuck: Vec<&Key> = keys().filter(|key| self.is_stuck(key, now)).collect();
+        let mut stuck: Vec<&Key> = self.stuck_keys(now).map(|(_, key)| key).collect();
         stuck.sort_by_key(|key| key.since);
         let describe = |keys: Vec<&Key>| {
             let named = keys.iter().take(KEYS_NAMED);
@@ -29,7 +31,9 @@ impl Scheduler {
         Stats {
             buffered: queues.entries().len(),
             buffered_bytes: queues.bytes,
-            running: self.shared.jobs.running_handlers(),
+            running: self.shared.jobs.running(),
+            futures: self.shared.jobs.detached(),
+            stuck: stuck.len(),
             retrying: keys().filter(|key| key.waits_for_retry()).count(),
             keys: keys().count(),
             parked_keys: queues.parked_keys,
@@ -42,15 +46,27 @@ impl Scheduler {
         }
     }
 
-    fn is_stuck(&self, key: &Key, now: i64) -> bool {
-        key.attempts > 0 && now - key.since >= self.options().stuck_after_ms
+    /// The same figures under the names that Prometheus gets.
+    pub fn metrics(&self, now: i64) -> Vec<Metric> {
+        let (group, durations) = (
+            self.clusters[0].settings.group(),
+            &self.shared.jobs.durations,
+        );
+        Metric::all(group, &self.stats(now), &self.health(now), durations)
+    }
+
+    pub(super) fn stuck_keys(&self, now: i64) -> impl Iterator<Item = (u32, &Key)> {
+        self.shared.queues.keys().filter(move |(_, key)| {
+            let is_paused =
+                || key.activity == Activity::Queued && self.partitions[key.lane as usize].on_hold;
+            key.attempts > 0 && now - key.since >= self.options().stuck_after_ms && !is_paused()
+        })
     }
 
     /// Tells once of each record that has taken too long. Its key stays blocked: the handler may still run.
     pub(super) fn report_stuck_keys(&mut self) {
         let now = self.shared.context.now;
-        let keys = self.shared.queues.keys();
-        let unreported = keys.filter(|(_, key)| !key.reported_stuck && self.is_stuck(key, now));
+        let unreported = self.stuck_keys(now).filter(|(_, key)| !key.reported_stuck);
         for slot in Vec::from_iter(unreported.map(|(slot, _)| slot)) {
             self.shared.queues.key_mut(slot).reported_stuck = true;
             let (queues, context) = (&self.shared.queues, &mut self.shared.context);
@@ -105,13 +121,22 @@ impl Scheduler {
         let mut stats = Vec::new();
         for partition in self.partitions.assigned() {
             for (cluster, stream) in self.clusters.iter().zip(&partition.streams) {
+                let buffered = buffered[partition.lane][cluster.number];
+                let unread = (stream.log_end - stream.position).max(0);
+                let lag = unread
+                    .saturating_add((buffered as u64 + partition.parking.left_from(0)) as i64);
                 stats.push(PartitionStats {
                     cluster: cluster.number as u32,
                     topic: stream.place.topic.clone(),
                     partition: stream.place.partition,
                     position: stream.position,
                     committed: cluster.commits.committed(partition.lane),
-                    buffered: buffered[partition.lane][cluster.number],
+                    buffered,
+                    lag: if stream.log_end.min(stream.position) < 0 {
+                        UNKNOWN
+                    } else {
+                        lag
+                    },
                     paused: partition.is_paused(cluster.number),
                     available: stream.available,
                 });

@@ -44,7 +44,11 @@ impl Budget {
     pub fn new(options: &Options) -> Self {
         let capacity = options.max_buffered as u64 * SLOT;
         let max_key_share = match options.max_per_key {
-            0 => options.max_buffered.div_ceil(10) as u64 * SLOT,
+            // One batch runs while the next is read.
+            0 => {
+                (options.max_buffered.div_ceil(10) as u64).max(2 * u64::from(options.batch) - 1)
+                    * SLOT
+            }
             given => given as u64 * SLOT,
         };
         Self {

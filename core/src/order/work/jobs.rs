@@ -1,29 +1,48 @@
-//! Handing calls to workers, and what becomes of a record when its call ends.
+//! Hands calls to workers, and keeps track of them until they end.
 
-use std::collections::{BTreeMap, VecDeque};
+use slab::Slab;
 
-use super::queues::{Activity, Entry, Queues};
+use super::failures::{Failure, Failures, about};
+use super::lookups::{Lookup, Lookups};
+use super::queues::{Activity, Queues};
+use super::ready::Seat;
 use crate::order::context::Context;
-use crate::order::notice::{Place, show_cause, show_key};
-use crate::order::{Error, ErrorKind, Job, JobKind, Notice, NoticeKind, Outcome};
+use crate::order::metrics::Histogram;
+use crate::order::notice::Place;
+use crate::order::{Error, ErrorKind, Job, JobKind, JobRecord, NoticeKind, Outcome};
 
-/// A question to the user's sink, asked on behalf of the record `id`.
-struct Lookup {
+/// A call of a handler that has not ended.
+struct Call {
     id: u64,
-    lane: usize,
-    /// `None` once nobody waits for the answer.
-    key: Option<Vec<u8>>,
+    kind: JobKind,
+    /// Its place among all calls.
+    serial: u64,
+    began_at: i64,
+    /// The failures' `proven` when it began.
+    proven: u64,
+    /// `None` once it has returned a future, and holds no worker.
+    seat: Option<Seat>,
+    timed_out: bool,
+    first_key: u32,
+    /// A batch's other keys, and all its records.
+    more_keys: Vec<u32>,
+    batch: Vec<JobRecord>,
 }
 
 #[derive(Default)]
 pub struct Jobs {
-    /// Not counting lookups.
-    handlers: usize,
-    waiting_lookups: VecDeque<Lookup>,
-    running_lookups: BTreeMap<u64, Lookup>,
+    calls: Slab<Call>,
+    /// The calls that hold a worker.
+    working: usize,
+    serial: u64,
+    /// No call times out before this.
+    check_at: i64,
+    pub lookups: Lookups,
+    pub failures: Failures,
+    pub durations: Histogram,
 }
 
-/// What the end of a job means for its partition.
+/// What the end of a job means for a partition.
 pub enum Completion {
     Finished {
         lane: usize,
@@ -39,155 +58,234 @@ pub enum Completion {
         key: Vec<u8>,
         next: i64,
     },
-    Nothing,
+}
+
+fn not_running(id: u64) -> Error {
+    let text = format!("job {id} is not running: each job is completed exactly once");
+    ErrorKind::InvalidOption.because(text)
 }
 
 impl Jobs {
+    /// The calls of handlers that have not ended, with or without a worker.
     pub fn running(&self) -> usize {
-        self.handlers + self.running_lookups.len()
+        self.calls.len()
     }
 
-    pub fn running_handlers(&self) -> usize {
-        self.handlers
+    /// Those of them that wait for a future.
+    pub fn detached(&self) -> usize {
+        self.calls.len() - self.working
     }
 
-    /// How many jobs `take` would give.
-    pub fn ready(&self, queues: &Queues, context: &Context) -> usize {
-        let free = context.options.workers - self.running();
-        let lookups = self.waiting_lookups.len().min(free);
-        lookups + queues.ready.count(context.now, free - lookups)
+    /// When the oldest call began.
+    pub fn oldest(&self) -> Option<i64> {
+        self.calls.iter().map(|(_, call)| call.began_at).min()
+    }
+
+    fn has_worker(&self, context: &Context) -> bool {
+        self.working + self.lookups.running() < context.options.workers
+    }
+
+    pub fn has_job(&self, queues: &Queues, context: &Context) -> bool {
+        self.has_worker(context) && (self.lookups.any_waits() || queues.ready.any(context.now))
     }
 
     pub fn take(&mut self, queues: &mut Queues, context: &Context) -> Option<Job> {
-        if self.running() >= context.options.workers {
+        if !self.has_worker(context) {
             return None;
         }
+        let now = context.now;
         // Lookups and handlers each get half of the workers when both have work.
-        let lookups_turn = self.running_lookups.len() <= self.handlers;
-        if !self.waiting_lookups.is_empty()
-            && (lookups_turn || queues.ready.count(context.now, 1) == 0)
+        if self.lookups.any_waits()
+            && (self.lookups.running() <= self.working || !queues.ready.any(now))
         {
-            let lookup = self.waiting_lookups.pop_front()?;
-            let id = lookup.id;
-            self.running_lookups.insert(id, lookup);
-            return Some(Job {
+            return self.lookups.start().map(|id| Job {
                 id,
                 kind: JobKind::Lookup,
                 attempt: 1,
                 late: false,
             });
         }
-        let (&Entry { id, kind, late, .. }, attempt) = queues.start_next(context.now)?;
-        self.handlers += 1;
-        Some(Job {
-            id,
-            kind,
-            attempt,
+        let (key, seat) = queues.ready.pop(now)?;
+        let head = queues.head(key).expect("a ready key has a record");
+        (self.serial, self.working) = (self.serial + 1, self.working + 1);
+        let mut call = Call {
+            id: head.id,
+            kind: head.kind,
+            serial: self.serial,
+            began_at: now,
+            proven: self.failures.proven,
+            seat: Some(seat),
+            timed_out: false,
+            first_key: key,
+            more_keys: Vec::new(),
+            batch: Vec::new(),
+        };
+        let (late, number) = (head.late, self.calls.vacant_key() as u32);
+        match call.kind {
+            JobKind::Handle if context.options.batch > 1 && seat.limit > 1 => {
+                call.fill(number, seat, queues, context);
+            }
+            _ => drop(queues.start(key, (number, 1), now, |_, _| {})),
+        }
+        let job = Job {
+            id: call.id,
+            kind: call.kind,
+            attempt: queues.key(key).attempts,
             late,
-        })
+        };
+        self.calls.insert(call);
+        Some(job)
     }
 
-    pub fn look_up(&mut self, id: u64, lane: usize, key: Option<Vec<u8>>) {
-        self.waiting_lookups.push_back(Lookup { id, lane, key });
+    fn number_of(&self, id: u64, queues: &Queues) -> Option<usize> {
+        let number = queues.running_key(id)?.call as usize;
+        (self.calls[number].id == id).then_some(number)
     }
 
-    pub fn forget_lookups(&mut self, lane: usize) {
-        self.waiting_lookups.retain(|lookup| lookup.lane != lane);
-        for lookup in self.running_lookups.values_mut() {
-            lookup.key.take_if(|_| lookup.lane == lane);
+    pub fn batch(&self, id: u64, queues: &Queues) -> &[JobRecord] {
+        let number = self.number_of(id, queues);
+        number.map_or(&[], |number| &self.calls[number].batch)
+    }
+
+    /// Frees a call's worker. Its keys stay taken.
+    pub fn detach(&mut self, id: u64, queues: &mut Queues) -> Result<(), Error> {
+        let number = self.number_of(id, queues).ok_or_else(|| not_running(id))?;
+        if let Some(seat) = self.calls[number].seat.take() {
+            self.working -= 1;
+            queues.ready.vacate(seat);
+        }
+        Ok(())
+    }
+
+    /// Has the calls cancelled that have held their workers for too long.
+    pub fn time_out(&mut self, context: &mut Context) {
+        let (now, allowed) = (context.now, context.options.handler_timeout_ms);
+        if allowed == 0 || now < self.check_at {
+            return;
+        }
+        self.check_at = now + allowed;
+        let calls = self.calls.iter_mut().map(|(_, call)| call);
+        for call in calls.filter(|call| call.seat.is_some() && !call.timed_out) {
+            call.timed_out = now - call.began_at >= allowed;
+            match call.timed_out {
+                true => context.timed_out.push(call.id),
+                false => self.check_at = self.check_at.min(call.began_at + allowed),
+            }
         }
     }
 
-    /// `place` names a lane in a cluster.
+    /// Ends a job, and says whether all its records are finished. `place` names a lane in a cluster.
     pub fn complete<'a>(
         &mut self,
-        id: u64,
-        outcome: Outcome<'_>,
+        (id, outcome): (u64, Outcome<'_>),
         queues: &mut Queues,
         context: &mut Context,
         place: impl Fn(usize, usize) -> &'a Place,
-    ) -> Result<Completion, Error> {
-        let Some(entry) = queues.running_entry(id) else {
-            let lookup = self.running_lookups.remove(&id).ok_or_else(|| {
-                let text = format!("job {id} is not running: each job is completed exactly once");
-                ErrorKind::InvalidOption.because(text)
-            })?;
-            return Ok(answer(place(lookup.lane, 0), lookup, outcome, context));
+        completions: &mut Vec<Completion>,
+    ) -> Result<bool, Error> {
+        let Some(number) = self.number_of(id, queues) else {
+            let lookup: Lookup = self.lookups.end(id).ok_or_else(|| not_running(id))?;
+            let lane = lookup.lane;
+            let answer = lookup.answer(outcome, place(lane, 0), context);
+            completions.extend(answer.map(|(key, next)| Completion::Answered { lane, key, next }));
+            return Ok(false);
         };
-        self.handlers -= 1;
-        let &Entry {
-            key, kind, cost, ..
-        } = entry;
-        let lane = queues.key(key).lane as usize;
-        let place = || place(lane, entry.cluster.into());
-        match (outcome, kind) {
-            (Outcome::Done, JobKind::DeadLetter) => {
+        let call = self.calls.remove(number);
+        if let Some(seat) = call.seat {
+            self.working -= 1;
+            queues.ready.vacate(seat);
+        }
+        if call.timed_out {
+            context.timed_out.retain(|other| *other != id);
+        }
+        if call.kind == JobKind::Handle {
+            self.durations.observe(context.now - call.began_at);
+        }
+        let records = call.batch.len().max(1) as u32;
+        let place = |queues: &Queues| {
+            let lane = queues.key(call.first_key).lane as usize;
+            place(lane, queues.entry(id).cluster.into())
+        };
+        if outcome == Outcome::Done {
+            if call.kind == JobKind::DeadLetter {
                 context.totals.dead_lettered += 1;
-                let news = "was dead-lettered";
-                context.tell(about(entry, queues, place(), NoticeKind::DeadLetter, news));
+                let (kind, news) = (NoticeKind::DeadLetter, "was dead-lettered");
+                context.tell(about(id, queues, place(queues), kind, news));
+            } else {
+                context.totals.done += u64::from(records);
             }
-            (Outcome::Done, _) => context.totals.done += 1,
-            _ => context.totals.failed += 1,
+            for key in call.keys() {
+                let lane = queues.key(key).lane as usize;
+                let cost = queues.finish(key, |_| {});
+                completions.push(Completion::Finished { lane, cost });
+            }
+            if call.kind == JobKind::Handle {
+                self.failures.succeeded(call.serial, queues, context);
+            }
+            return Ok(true);
         }
-        let attempts = queues.key(key).attempts;
-        // An outage downstream must not flood the log.
-        if let Outcome::Failed(cause) = outcome
-            && attempts.is_power_of_two()
-        {
-            let news = format!("failed in attempt {attempts}: {}", show_cause(cause));
-            context.tell(about(
-                entry,
-                queues,
-                place(),
-                NoticeKind::HandlerFailed,
-                &news,
-            ));
-        }
-        // An orphan is not retried, since the partition's new owner reads it again.
-        if outcome == Outcome::Done || queues.key(key).activity == Activity::Orphaned {
-            queues.finish(key);
-            return Ok(Completion::Finished { lane, cost });
-        }
-        let options = &context.options;
-        let exhausted = (1..=attempts).contains(&options.dead_letter_after);
-        if kind != JobKind::DeadLetter && (exhausted || outcome == Outcome::DeadLetter) {
-            queues.entry_mut(id).kind = JobKind::DeadLetter;
-            queues.run_again(key, None);
-            return Ok(Completion::Nothing);
-        }
-        let backoff = options.retry_backoff_ms << (attempts - 1).min(32);
-        let delay = match outcome {
-            Outcome::RetryAfter(delay) => delay.into(),
-            _ => backoff.min(options.retry_backoff_max_ms),
+        context.totals.failed += 1;
+        let can_dead_letter = context.options.has_dead_letter && call.kind != JobKind::DeadLetter;
+        let outcome = match outcome {
+            Outcome::DeadLetter(cause) if !can_dead_letter => Outcome::Failed(cause),
+            outcome => outcome,
         };
-        queues.run_again(key, Some(context.now + delay));
-        Ok(Completion::Failed { lane, key })
+        let failure = Failure {
+            outcome,
+            kind: call.kind,
+            records,
+            began_at: call.began_at,
+            proven: call.proven,
+            serial: self.serial,
+        };
+        self.failures
+            .tell(&failure, id, place(queues), queues, context);
+        let mut was_doubtful = None;
+        for key in call.keys() {
+            let lane = queues.key(key).lane as usize;
+            // An orphan is not retried, since the partition's new owner reads it again.
+            if queues.key(key).activity == Activity::Orphaned {
+                queues.finish(key, |id| context.released.push(id));
+                continue;
+            }
+            if self.failures.failed(key, &failure, queues, context) {
+                was_doubtful = Some(key);
+            }
+            if queues.key(key).retry_at.is_some_and(|due| due > 0) {
+                completions.push(Completion::Failed { lane, key });
+            }
+        }
+        if let Some(key) = was_doubtful {
+            let several = !call.more_keys.is_empty();
+            (self.failures.outage).failed(key, several, outcome, queues, context);
+        }
+        Ok(false)
     }
 }
 
-fn about(entry: &Entry, queues: &Queues, place: &Place, kind: NoticeKind, news: &str) -> Notice {
-    let (key, offset) = (queues.key(entry.key).bytes.as_deref(), entry.offset);
-    let text = format!("the record of {} at offset {offset} {news}", show_key(key));
-    place.notice(kind, &text).at(offset).about(key)
-}
+impl Call {
+    fn keys(&self) -> impl Iterator<Item = u32> {
+        std::iter::once(self.first_key).chain(self.more_keys.iter().copied())
+    }
 
-/// A lookup that fails is fatal: going on without the answer could repeat or drop records.
-fn answer(
-    place: &Place,
-    lookup: Lookup,
-    outcome: Outcome<'_>,
-    context: &mut Context,
-) -> Completion {
-    let Lookup { lane, key, .. } = lookup;
-    let Some(key) = key else {
-        return Completion::Nothing;
-    };
-    let cause = match outcome {
-        Outcome::Next(next) => return Completion::Answered { lane, key, next },
-        Outcome::Failed(cause) => show_cause(cause),
-        _ => "it gave no number".to_owned(),
-    };
-    let text = format!("the lookup of {} failed: {cause}", show_key(Some(&key)));
-    context.fail(ErrorKind::CallbackFailed.because(place.say(&text)));
-    Completion::Nothing
+    /// Makes a batch of it. Each key gives all that it has before the next is asked, which leaves the most
+    /// keys for other workers.
+    fn fill(&mut self, number: u32, seat: Seat, queues: &mut Queues, context: &Context) {
+        let (mut room, mut key) = (context.options.batch.min(seat.limit), self.first_key);
+        let mut ranked = Vec::new();
+        loop {
+            let list = |rank, record| ranked.push((rank, record));
+            room -= queues.start(key, (number, room), context.now, list);
+            let next = (room > 0).then(|| queues.ready.pop_beside(seat, context.now));
+            let Some(next) = next.flatten() else { break };
+            if (queues.head(next)).is_some_and(|head| head.kind != JobKind::Handle) {
+                queues.make_ready(next);
+                break;
+            }
+            key = next;
+            self.more_keys.push(key);
+        }
+        ranked.sort_unstable_by_key(|(rank, _)| *rank);
+        self.batch = ranked.into_iter().map(|(_, record)| record).collect();
+    }
 }

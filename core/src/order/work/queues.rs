@@ -4,16 +4,15 @@ use hashbrown::HashTable;
 use slab::Slab;
 
 use super::budget::Budget;
+use super::failures::Trouble;
 use super::ready::Ready;
 use crate::order::{JobKind, Options, Record, UNKNOWN, bounded_size};
 
 /// The end of a queue.
-const END: u32 = u32::MAX;
+pub(super) const END: u32 = u32::MAX;
 /// An id is a serial number above a slot. Together they fit the 53 bits that JavaScript's numbers hold.
 const SLOT_BITS: u32 = 28;
 const SERIAL_BITS: u32 = 25;
-/// A key that has run this many records without its queue emptying is hot.
-const HOT_STREAK: u32 = 16;
 
 /// An unfinished record.
 pub struct Entry {
@@ -24,7 +23,9 @@ pub struct Entry {
     pub cost: u64,
     size: u32,
     pub key: u32,
-    next: u32,
+    pub(super) next: u32,
+    /// The calls that it has been in.
+    pub(super) attempts: u32,
     pub cluster: u8,
     pub kind: JobKind,
     pub late: bool,
@@ -43,14 +44,20 @@ pub enum Activity {
 pub struct Key {
     pub bytes: Option<Box<[u8]>>,
     /// Its hash in its lane's table.
-    hash: u64,
+    pub(super) hash: u64,
     pub lane: u32,
-    head: u32,
+    pub(super) head: u32,
     tail: u32,
     /// Its records, queued or still with the resequencer, and their cost.
     pub records: u32,
     pub cost: u64,
-    streak: u32,
+    pub(super) streak: u32,
+    /// How many of its first records are running, and in which call.
+    pub(super) running: u32,
+    pub(super) call: u32,
+    pub(super) trouble: Option<Box<Trouble>>,
+    /// It is not ready, since the same key has an earlier record in another topic.
+    pub(super) follows_twin: bool,
     /// Attempts at the record at offset `attempted`, and when the first began.
     pub attempts: u32,
     pub attempted: i64,
@@ -64,10 +71,12 @@ pub struct Key {
 }
 
 pub struct Queues {
-    entries: Slab<Entry>,
-    keys: Slab<Key>,
+    pub(super) entries: Slab<Entry>,
+    pub(super) keys: Slab<Key>,
     /// Each lane's keys.
     tables: Vec<HashTable<u32>>,
+    /// For each lane, those of the other topics that it shares one order with.
+    pub siblings: Vec<Vec<usize>>,
     pub budget: Budget,
     pub ready: Ready,
     serial: u64,
@@ -90,6 +99,7 @@ impl Key {
     /// Forgets the attempts at a record that is finished or gone.
     pub fn move_on(&mut self) {
         (self.attempts, self.retry_at, self.reported_stuck) = (0, None, false);
+        self.trouble = None;
     }
 }
 
@@ -99,6 +109,7 @@ impl Queues {
             entries: Slab::new(),
             keys: Slab::new(),
             tables: Vec::new(),
+            siblings: Vec::new(),
             budget: Budget::new(options),
             ready: Ready::new(options.workers),
             serial: 0,
@@ -111,6 +122,7 @@ impl Queues {
 
     pub fn add_lane(&mut self) -> usize {
         self.tables.push(HashTable::new());
+        self.siblings.push(Vec::new());
         self.budget.add_account();
         self.ready.add_lane();
         self.tables.len() - 1
@@ -145,18 +157,20 @@ impl Queues {
         &mut self.entries[slot_of(id)]
     }
 
-    /// The record with an id that the driver gave, if it is running.
-    pub fn running_entry(&self, id: u64) -> Option<&Entry> {
+    /// The key of an id that the driver gave, if that is its first record and is running.
+    pub fn running_key(&self, id: u64) -> Option<&Key> {
         let entry = self.entries.get(slot_of(id)).filter(|e| e.id == id)?;
         let key = self.key(entry.key);
-        (key.activity != Activity::Queued && key.head as usize == slot_of(id)).then_some(entry)
+        (key.activity != Activity::Queued && key.head as usize == slot_of(id)).then_some(key)
     }
 
     /// A key's queued and running records of the present assignment, in order.
     pub fn unfinished(&self, key: &Key) -> impl Iterator<Item = &Entry> {
         let at = |slot: u32| self.entries.get(slot as usize);
-        std::iter::successors(at(key.head), move |entry| at(entry.next))
-            .skip((key.activity == Activity::Orphaned).into())
+        std::iter::successors(at(key.head), move |entry| at(entry.next)).skip(match key.activity {
+            Activity::Orphaned => key.running as usize,
+            _ => 0,
+        })
     }
 
     pub fn find(&self, lane: usize, bytes: Option<&[u8]>, hash: u64) -> Option<u32> {
@@ -179,6 +193,10 @@ impl Queues {
             records: 0,
             cost: 0,
             streak: 0,
+            running: 0,
+            call: 0,
+            trouble: None,
+            follows_twin: false,
             attempts: 0,
             attempted: UNKNOWN,
             since: UNKNOWN,
@@ -205,6 +223,7 @@ impl Queues {
             size: size as u32,
             key: slot,
             next: END,
+            attempts: 0,
             cluster: cluster as u8,
             kind: JobKind::Handle,
             late: false,
@@ -231,56 +250,6 @@ impl Queues {
         } else {
             self.entries[tail as usize].next = slot as u32;
         }
-    }
-
-    fn make_ready(&mut self, slot: u32) {
-        let key = &self.keys[slot as usize];
-        let (lane, rank) = (key.lane as usize, self.entries[key.head as usize].rank);
-        match key.retry_at {
-            Some(due) => self.ready.push_retry(lane, slot, due),
-            None => self
-                .ready
-                .push(lane, (rank, slot), key.streak >= HOT_STREAK),
-        }
-    }
-
-    /// Starts the next ready record, and says which attempt it is.
-    pub fn start_next(&mut self, now: i64) -> Option<(&Entry, u32)> {
-        let key = &mut self.keys[self.ready.pop(now)? as usize];
-        let entry = &self.entries[key.head as usize];
-        if key.attempts == 0 {
-            (key.since, key.attempted) = (now, entry.offset);
-        }
-        key.attempts = key.attempts.saturating_add(1);
-        key.streak = key.streak.saturating_add(1);
-        key.activity = Activity::Running;
-        Some((entry, key.attempts))
-    }
-
-    fn stop_running(&mut self, slot: u32) -> &mut Key {
-        let key = &mut self.keys[slot as usize];
-        let lane = (key.activity == Activity::Running).then_some(key.lane as usize);
-        self.ready.stop(lane, key.retry_at.is_some());
-        key.activity = Activity::Queued;
-        key
-    }
-
-    /// Frees the worker of a running key, whose record runs again: at `due`, or else in its turn.
-    pub fn run_again(&mut self, slot: u32, due: Option<i64>) {
-        self.stop_running(slot).retry_at = due;
-        self.make_ready(slot);
-    }
-
-    /// Removes the running record of a key.
-    pub fn finish(&mut self, slot: u32) {
-        self.stop_running(slot).move_on();
-        let key = &mut self.keys[slot as usize];
-        let Entry { id, next, .. } = self.entries[key.head as usize];
-        key.head = next;
-        if next != END {
-            self.make_ready(slot);
-        }
-        self.discard(id);
     }
 
     /// Removes a record that is in no queue.
@@ -320,23 +289,42 @@ impl Queues {
     }
 
     /// Removes the end of a key's queue, and returns the offsets. The records that begin within `keep`
-    /// stay. So does the first, unless it waits for a retry.
+    /// stay. So do those that run, and the first unless it waits for a retry.
     pub fn shorten(&mut self, slot: u32, keep: u64, released: &mut Vec<u64>) -> Vec<i64> {
+        let rest = if keep == 0 && self.key(slot).waits_for_retry() {
+            self.cancel_retry(slot);
+            std::mem::replace(&mut self.key_mut(slot).head, END)
+        } else {
+            self.cut(slot, keep.max(1))
+        };
+        self.discard_from(rest, released)
+    }
+
+    /// Ends a key's queue after its running records and those that begin within `keep`. Gives the rest.
+    fn cut(&mut self, slot: u32, keep: u64) -> u32 {
         let key = &mut self.keys[slot as usize];
-        let waits = key.retry_at.filter(|_| key.activity == Activity::Queued);
-        let mut next = key.head;
-        if let Some(due) = waits.filter(|_| keep == 0) {
-            self.ready.cancel_retry(key.lane as usize, slot, due);
-            key.head = END;
-        } else if key.head != END {
-            let mut kept = 0;
-            while next != END && kept < keep.max(1) {
-                let entry = &self.entries[next as usize];
-                (key.tail, next, kept) = (next, entry.next, kept + entry.cost);
-            }
-            self.entries[key.tail as usize].next = END;
+        let (mut next, mut count, mut kept) = (key.head, 0, 0);
+        while next != END && (count < key.running || kept < keep) {
+            let entry = &self.entries[next as usize];
+            (key.tail, next, kept) = (next, entry.next, kept + entry.cost);
+            count += 1;
         }
-        self.discard_from(next, released)
+        match count {
+            0 => key.head = END,
+            _ => self.entries[key.tail as usize].next = END,
+        }
+        next
+    }
+
+    /// Has the older half of a partition's ready keys wait like failing ones, which can be parked.
+    pub fn set_aside(&mut self, lane: usize, until: i64) {
+        for _ in 0..self.ready.waiting_in(lane) / 2 {
+            let slot = self.ready.pop_in(lane).expect("it has ready keys");
+            let key = &mut self.keys[slot as usize];
+            key.attempted = self.entries[key.head as usize].offset;
+            key.trouble.get_or_insert_with(|| Box::new(Trouble::new()));
+            self.retry_at(slot, until);
+        }
     }
 
     fn discard_from(&mut self, mut slot: u32, released: &mut Vec<u64>) -> Vec<i64> {
@@ -359,14 +347,12 @@ impl Queues {
         self.ready.freeze(lane);
         for slot in Vec::from_iter(self.tables[lane].iter().copied()) {
             let key = &mut self.keys[slot as usize];
-            let first = if key.activity == Activity::Queued {
-                std::mem::replace(&mut key.head, END)
-            } else {
+            if key.activity == Activity::Running {
                 key.activity = Activity::Orphaned;
-                key.tail = key.head;
-                std::mem::replace(&mut self.entries[key.head as usize].next, END)
-            };
-            self.discard_from(first, released);
+            }
+            let rest = self.cut(slot, 0);
+            self.wake_twins(slot);
+            self.discard_from(rest, released);
         }
         self.ready.reset(lane);
     }

@@ -2,12 +2,32 @@
 //!
 //! Partitions take turns, and one that has its share of the workers is passed over. Within a partition, the
 //! key with the oldest record goes first. Retries take every other turn at most, and never all the workers.
+//! Urgent keys go before all others, and in an outage no others go.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
 /// A key's slot, after the rank of its first record.
 type Ranked = (u64, u32);
+
+/// A key that waits to run again. Those that may share a batch lie side by side.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Retry {
+    pub due: i64,
+    /// The largest batch that it may join.
+    pub limit: u32,
+    pub key: u32,
+    pub lane: usize,
+}
+
+/// A worker that is taken.
+#[derive(Clone, Copy)]
+pub struct Seat {
+    lane: usize,
+    is_retry: bool,
+    /// The largest batch that it may run.
+    pub limit: u32,
+}
 
 /// The ready keys of one partition.
 #[derive(Default)]
@@ -17,9 +37,12 @@ struct Lane {
     cold: BinaryHeap<Reverse<Ranked>>,
     hot: BinaryHeap<Reverse<Ranked>>,
     hot_went_last: bool,
+    /// It is being given up, or the user has paused it.
     frozen: bool,
-    /// Not counting jobs of an assignment that has ended.
+    paused: bool,
+    /// Its running keys, not counting those of an assignment that has ended.
     running: usize,
+    seats: usize,
 }
 
 pub struct Ready {
@@ -28,8 +51,9 @@ pub struct Ready {
     /// The lanes that have ready keys.
     turns: VecDeque<usize>,
     waiting: usize,
-    /// Keys whose first record failed: when it is due again, the key and its lane.
-    retries: BTreeSet<(i64, u32, usize)>,
+    urgent: VecDeque<(u32, Seat)>,
+    pub only_urgent: bool,
+    retries: BTreeSet<Retry>,
     retry_went_last: bool,
     running_retries: usize,
 }
@@ -65,6 +89,8 @@ impl Ready {
             lanes: Vec::new(),
             turns: VecDeque::new(),
             waiting: 0,
+            urgent: VecDeque::new(),
+            only_urgent: false,
             retries: BTreeSet::new(),
             retry_went_last: false,
             running_retries: 0,
@@ -77,7 +103,7 @@ impl Ready {
 
     pub fn push(&mut self, lane: usize, key: Ranked, hot: bool) {
         let keys = &mut self.lanes[lane];
-        if keys.frozen {
+        if keys.frozen || keys.paused {
             return;
         }
         if keys.len() == 0 {
@@ -93,68 +119,138 @@ impl Ready {
         }
     }
 
-    pub fn push_retry(&mut self, lane: usize, key: u32, due: i64) {
-        if !self.lanes[lane].frozen {
-            self.retries.insert((due, key, lane));
+    pub fn push_retry(&mut self, retry: Retry) {
+        let keys = &self.lanes[retry.lane];
+        if !keys.frozen && !keys.paused {
+            self.retries.insert(retry);
         }
     }
 
-    pub fn cancel_retry(&mut self, lane: usize, key: u32, due: i64) {
-        self.retries.remove(&(due, key, lane));
+    pub fn cancel_retry(&mut self, retry: Retry) {
+        self.retries.remove(&retry);
+        self.urgent.retain(|(key, _)| *key != retry.key);
     }
 
-    /// The next key to run. It counts as running until `stop`.
-    pub fn pop(&mut self, now: i64) -> Option<u32> {
-        let retry_may_go = self.waiting == 0 || !self.retry_went_last;
-        self.retry_went_last = retry_may_go && self.due_retries(now, 1) > 0;
-        if self.retry_went_last {
-            let (_, key, lane) = self.retries.pop_first()?;
-            self.running_retries += 1;
-            self.lanes[lane].running += 1;
-            return Some(key);
+    pub fn retries(&self) -> impl Iterator<Item = &Retry> {
+        self.retries.iter()
+    }
+
+    /// An urgent key runs one record.
+    pub fn push_urgent(&mut self, lane: usize, key: u32, is_retry: bool) {
+        let limit = 1;
+        self.urgent.push_back((
+            key,
+            Seat {
+                lane,
+                is_retry,
+                limit,
+            },
+        ));
+    }
+
+    /// Makes a ready key of the next partition urgent: its newest, or the one that `random` picks.
+    pub fn urge_untried(&mut self, random: Option<u64>) {
+        let Some(&lane) = self.turns.front() else {
+            return;
+        };
+        self.turns.rotate_left(1);
+        let keys = &mut self.lanes[lane];
+        let count = keys.in_order.len().max(1);
+        let place = random.map_or(count - 1, |random| random as usize % count);
+        let key = keys.in_order.remove(place).map(|(_, key)| key);
+        if let Some(key) = key.or_else(|| keys.pop()) {
+            self.push_urgent(lane, key, false);
         }
-        // Fewer than `workers` are running, so some lane is below its share.
-        while self.lanes[*self.turns.front()?].running * self.turns.len() >= self.workers {
-            self.turns.rotate_left(1);
+        self.note_taken(lane);
+    }
+
+    /// Takes a partition's next key out of turn.
+    pub fn pop_in(&mut self, lane: usize) -> Option<u32> {
+        let key = self.lanes[lane].pop()?;
+        self.note_taken(lane);
+        Some(key)
+    }
+
+    fn note_taken(&mut self, lane: usize) {
+        self.waiting -= 1;
+        if self.lanes[lane].len() == 0 {
+            self.turns.retain(|other| *other != lane);
         }
+    }
+
+    /// The next key to run, and its worker, which is taken until `vacate`.
+    pub fn pop(&mut self, now: i64) -> Option<(u32, Seat)> {
+        let seat = |lane, is_retry, limit| Seat {
+            lane,
+            is_retry,
+            limit,
+        };
+        let (key, seat) = if self.only_urgent || !self.urgent.is_empty() {
+            self.urgent.pop_front()?
+        } else if (self.waiting == 0 || !self.retry_went_last) && self.retry_may_go(now) {
+            let retry = self.retries.pop_first()?;
+            (retry.key, seat(retry.lane, true, retry.limit))
+        } else {
+            // Some worker is free, so some lane is below its share.
+            while self.lanes[*self.turns.front()?].seats * self.turns.len() >= self.workers {
+                self.turns.rotate_left(1);
+            }
+            let (key, lane) = self.pop_in_turn()?;
+            (key, seat(lane, false, u32::MAX))
+        };
+        self.retry_went_last = seat.is_retry;
+        self.running_retries += usize::from(seat.is_retry);
+        self.lanes[seat.lane].seats += 1;
+        Some((key, seat))
+    }
+
+    fn pop_in_turn(&mut self) -> Option<(u32, usize)> {
         let lane = self.turns.pop_front()?;
         let keys = &mut self.lanes[lane];
         let key = keys.pop()?;
-        keys.running += 1;
         self.waiting -= 1;
         if keys.len() > 0 {
             self.turns.push_back(lane);
         }
-        Some(key)
+        Some((key, lane))
     }
 
-    /// A job has ended. `lane` is `None` if its assignment ended first.
-    pub fn stop(&mut self, lane: Option<usize>, was_retry: bool) {
-        self.running_retries -= usize::from(was_retry);
-        if let Some(lane) = lane {
-            self.lanes[lane].running -= 1;
+    /// Another key for a worker's batch. Records that have failed are kept apart from the rest.
+    pub fn pop_beside(&mut self, seat: Seat, now: i64) -> Option<u32> {
+        if !seat.is_retry {
+            return Some(self.pop_in_turn()?.0);
         }
+        (self.retries.first()).filter(|next| next.due <= now && next.limit == seat.limit)?;
+        Some(self.retries.pop_first()?.key)
     }
 
-    /// How many keys `pop` would give, up to `limit`.
-    pub fn count(&self, now: i64, limit: usize) -> usize {
-        let waiting = self.waiting.min(limit);
-        waiting + self.due_retries(now, limit - waiting)
+    pub fn vacate(&mut self, seat: Seat) {
+        self.running_retries -= usize::from(seat.is_retry);
+        self.lanes[seat.lane].seats -= 1;
     }
 
-    fn due_retries(&self, now: i64, limit: usize) -> usize {
-        if self.retries.is_empty() {
-            return 0;
-        }
-        let allowed = (self.workers * 3 / 4).max(1) - self.running_retries;
-        let first = self.retries.iter().take(allowed.min(limit));
-        first.take_while(|(due, ..)| *due <= now).count()
+    pub fn started(&mut self, lane: usize) {
+        self.lanes[lane].running += 1;
+    }
+
+    pub fn stopped(&mut self, lane: usize) {
+        self.lanes[lane].running -= 1;
+    }
+
+    /// Whether `pop` would give a key.
+    pub fn any(&self, now: i64) -> bool {
+        !self.urgent.is_empty()
+            || (!self.only_urgent && (self.waiting > 0 || self.retry_may_go(now)))
+    }
+
+    fn retry_may_go(&self, now: i64) -> bool {
+        self.retries.first().is_some_and(|retry| retry.due <= now)
+            && self.running_retries < (self.workers * 3 / 4).max(1)
     }
 
     /// When the next retry falls due, unless one is due already.
     pub fn next_retry(&self, now: i64) -> Option<i64> {
-        let (due, ..) = self.retries.first()?;
-        Some(*due).filter(|due| *due > now)
+        Some(self.retries.first()?.due).filter(|due| *due > now)
     }
 
     /// How many of a partition's keys wait for nothing but a worker.
@@ -172,22 +268,34 @@ impl Ready {
 
     /// Starts nothing more in a partition.
     pub fn freeze(&mut self, lane: usize) {
+        self.lanes[lane].frozen = true;
+        self.empty(lane);
+    }
+
+    /// Says whether that is a change. A lane that resumes is empty, and needs its keys again.
+    pub fn set_paused(&mut self, lane: usize, paused: bool) -> bool {
+        let changes = std::mem::replace(&mut self.lanes[lane].paused, paused) != paused;
+        if changes {
+            self.empty(lane);
+        }
+        changes
+    }
+
+    fn empty(&mut self, lane: usize) {
         let keys = &mut self.lanes[lane];
         if keys.len() > 0 {
             self.waiting -= keys.len();
             self.turns.retain(|other| *other != lane);
         }
-        *keys = Lane {
-            frozen: true,
-            running: keys.running,
-            ..Lane::default()
-        };
-        self.retries.retain(|(_, _, other)| *other != lane);
+        (keys.in_order, keys.cold, keys.hot) = Default::default();
+        self.retries.retain(|retry| retry.lane != lane);
+        self.urgent.retain(|(_, seat)| seat.lane != lane);
     }
 
     /// Makes a frozen partition ready for a new assignment.
     pub fn reset(&mut self, lane: usize) {
-        self.lanes[lane] = Lane::default();
+        let keys = &mut self.lanes[lane];
+        (keys.frozen, keys.hot_went_last, keys.running) = (false, false, 0);
     }
 
     /// Gives back the room of a partition that once had many more ready keys.

@@ -1,14 +1,18 @@
 //! One seed's run: things go wrong for a while, and then everything must settle.
 
+use std::cell::Cell;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::rc::Rc;
 
-use kpart::order::{ErrorKind, JobKind, Outcome};
+use kpart::order::{Client, ErrorKind, Event, JobKind, Outcome, PartitionOffset};
 use rand::Rng;
 
 use super::producers::Producers;
 use super::scenario::{Kind, Scenario};
 use crate::world::checker::{Coverage, Verdict, Violation};
 use crate::world::flaws::Flaw;
+use crate::world::kafka::TOPIC;
+use crate::world::workers::Grouping;
 use crate::world::{Call, START, World};
 
 const CHAOS_ENDS: i64 = START + 7000;
@@ -17,6 +21,9 @@ const SETTLE_MS: i64 = 60_000;
 const DELAY_MS: i64 = 1000;
 /// A request to a broker that is down takes this long to fail.
 const TIMEOUT_MS: i64 = 5000;
+
+/// The longest time between two probes in an outage.
+const PROBE_MS: i64 = 500;
 
 struct Chaos<'a> {
     scenario: &'a Scenario,
@@ -27,6 +34,9 @@ struct Chaos<'a> {
     calm: u32,
     /// A log is changed once at most, since a second change can destroy the evidence of the first.
     has_changed: bool,
+    sink_is_down_until: Rc<Cell<i64>>,
+    /// A member, until when it is paused, and the partitions if not all.
+    paused: Option<(usize, i64, Option<Vec<PartitionOffset>>)>,
 }
 
 /// Mostly quick. Now and then it is slow or fails, and some records fail while things go wrong.
@@ -52,18 +62,43 @@ fn handler(seed: u64, quiet: usize, call: Call) -> Option<Outcome<'static>> {
     })
 }
 
+fn start(kind: Kind, world: &mut World) {
+    if world.flaw == Some(Flaw::KeepsItsKeyName) {
+        world.grouping = Grouping::Header(world.random.random_range(2..9));
+    } else if kind == Kind::Regrouping {
+        let divisor = world.random.random_range(2..9);
+        let (header, function) = (Grouping::Header(divisor), Grouping::Function(divisor));
+        let all = [
+            Grouping::Key,
+            Grouping::Partition,
+            header,
+            function,
+            function,
+        ];
+        world.grouping = all[world.random.random_range(0..all.len())];
+    }
+    world.start();
+}
+
 pub fn run(kind: Kind, seed: u64, flaw: Option<Flaw>) -> Verdict<Coverage> {
     let scenario = &Scenario::new(kind, seed);
     let (mut world, quiet) = (scenario.world(seed), scenario.partitions);
     world.flaw = flaw;
-    world.handler = Box::new(move |call| handler(seed, quiet, call));
-    world.start();
+    let sink_is_down_until = Rc::new(Cell::new(0));
+    let until = sink_is_down_until.clone();
+    world.handler = Box::new(move |call| match call.now < until.get() {
+        true => Some(Outcome::Failed("the sink is down")),
+        false => handler(seed, quiet, call),
+    });
+    start(kind, &mut world);
     let mut chaos = Chaos {
         scenario,
         calm: [150, 500, 1500][world.random.random_range(0..3)],
         world,
         repairs: Vec::new(),
         has_changed: false,
+        sink_is_down_until,
+        paused: None,
     };
     let mut producers = Producers::default();
     loop {
@@ -106,9 +141,9 @@ impl Chaos<'_> {
         let member = alive.get(pick(2)).copied();
         let (cluster, partition) = (pick(self.scenario.clusters), pick(self.scenario.partitions));
         let until = now + [50, 700, 3000, 7000][pick(4)];
-        let hazard = match (pick(13), member) {
+        let hazard = match (pick(15), member) {
             (0..3, None) => {
-                world.start();
+                start(self.scenario.kind, world);
                 "join"
             }
             (0, Some(member)) => {
@@ -143,6 +178,27 @@ impl Chaos<'_> {
                 let log = &mut world.clusters[cluster].logs[partition];
                 (log.dead, log.leaderless) = (true, noticed);
                 return self.repairs.push((until, cluster, Some(partition)));
+            }
+            (13, _) => {
+                self.sink_is_down_until
+                    .set(until.max(self.sink_is_down_until.get()));
+                world.disturbed_at = world.disturbed_at.max(until + PROBE_MS);
+                "sink"
+            }
+            (14, Some(member)) if self.paused.is_none() => {
+                let one = vec![PartitionOffset::new(TOPIC, partition as i32, -1)];
+                let partitions = (pick(2) == 0).then_some(one);
+                world.disturbed_at =
+                    world
+                        .disturbed_at
+                        .max(if partitions.is_none() { until } else { 0 });
+                self.paused = Some((member, until, partitions.clone()));
+                world.members[member].scheduler.handle(
+                    Client::APP,
+                    Event::Pause { partitions },
+                    now,
+                );
+                "pause"
             }
             _ => return self.change_log(cluster, partition),
         };
@@ -208,8 +264,12 @@ impl Chaos<'_> {
                 None => (cluster.down, cluster.commit_refusal) = (false, None),
             }
         }
+        if let Some((member, _, partitions)) = self.paused.take_if(|(_, until, _)| *until <= now) {
+            let scheduler = &mut self.world.members[member].scheduler;
+            scheduler.handle(Client::APP, Event::Resume { partitions }, now);
+        }
         if alive.is_empty() {
-            self.world.start();
+            start(self.scenario.kind, &mut self.world);
         }
         if self.world.clusters.iter().any(|cluster| cluster.down) {
             self.world.disturbed_at = self.world.disturbed_at.max(now + TIMEOUT_MS);

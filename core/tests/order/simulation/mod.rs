@@ -46,6 +46,11 @@ fn holds(kind: Kind, hazards: &[&str]) {
         "lose",
         "shutdown",
         "retry",
+        "split",
+        "future",
+        "timeout",
+        "pause",
+        "outage_over",
         "replay",
         "commit_failed",
         "dead_letter",
@@ -91,6 +96,14 @@ fn one_log_with_parking() {
 }
 
 #[test]
+fn an_ordering_key_that_changes_loses_nothing() {
+    holds(
+        Kind::Regrouping,
+        &["metadata_ignored", "skipped", "parked", "key_missing"],
+    );
+}
+
+#[test]
 fn several_clusters_in_arrival_order() {
     holds(Kind::Merging, &["cluster_down", "cluster_up"]);
 }
@@ -124,7 +137,7 @@ fn by_sequence_every_inversion_is_flagged() {
 fn broken_schedulers_fail() {
     use Violation::*;
     type Expected = fn(&Violation) -> bool;
-    let cases: [(Flaw, Kind, Expected); 10] = [
+    let cases: [(Flaw, Kind, Expected); 12] = [
         (Flaw::IgnoresKeys, Kind::Pausing, |found| {
             matches!(found, Overlap(_) | Inversion(_))
         }),
@@ -132,6 +145,12 @@ fn broken_schedulers_fail() {
             matches!(found, CommittedUnfinished(_))
         }),
         (Flaw::SkipsFailedRecords, Kind::Pausing, |found| {
+            matches!(found, CommittedUnfinished(_))
+        }),
+        (Flaw::SkipsFailedBatches, Kind::Parking, |found| {
+            matches!(found, CommittedUnfinished(_))
+        }),
+        (Flaw::KeepsItsKeyName, Kind::Regrouping, |found| {
             matches!(found, CommittedUnfinished(_))
         }),
         (Flaw::TrustsFailedCommits, Kind::Pausing, |found| {

@@ -10,6 +10,8 @@ use crate::world::{FLAVOURS, Random, World};
 pub enum Kind {
     Pausing,
     Parking,
+    /// Each member that starts has another ordering key.
+    Regrouping,
     Merging,
     TimestampExact,
     TimestampRough,
@@ -63,7 +65,7 @@ fn pick<T: Copy>(random: &mut Random, choices: &[T]) -> T {
 impl Scenario {
     pub fn new(kind: Kind, seed: u64) -> Self {
         let random = &mut Random::seed_from_u64(!seed);
-        let one_log = matches!(kind, Kind::Pausing | Kind::Parking);
+        let one_log = matches!(kind, Kind::Pausing | Kind::Parking | Kind::Regrouping);
         let exact = kind.is_exact();
         let mut settings = vec![
             ("commit_interval_ms", pick(random, &["10", "80"])),
@@ -72,6 +74,9 @@ impl Scenario {
             ("retry_backoff_ms", "5"),
             ("retry_backoff_max_ms", "60"),
             ("stuck_after_ms", "300"),
+            ("batch", pick(random, &["1", "1", "4", "50"])),
+            ("handler_timeout_ms", pick(random, &["0", "50"])),
+            ("has_hooks", pick(random, &["false", "true"])),
         ];
         settings.extend(match kind {
             Kind::Pausing => vec![
@@ -79,7 +84,7 @@ impl Scenario {
                 ("metadata_bytes", pick(random, &["0", "90", "4096", "4096"])),
             ],
             Kind::Parking => vec![("max_per_key", pick(random, &["0", "0", "1", "5"]))],
-            Kind::Merging => vec![],
+            Kind::Merging | Kind::Regrouping => vec![],
             Kind::TimestampExact | Kind::TimestampRough => vec![("order", "timestamp")],
             Kind::SequenceExact => vec![
                 ("order", "sequence"),
@@ -153,6 +158,7 @@ impl Scenario {
         let mut world = World::new(self.partitions + 1, &self.settings);
         world.random = Random::seed_from_u64(seed);
         world.flavour = pick(&mut world.random, &FLAVOURS);
+        world.returns_futures = world.random.random_ratio(1, 3);
         world.clusters[0].metadata_limit = self.broker_metadata_limit;
         world
     }

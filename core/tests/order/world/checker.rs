@@ -28,9 +28,10 @@ pub enum Violation {
 /// One run of a handler.
 #[derive(Clone, Copy)]
 pub struct Attempt {
-    pub record: Written,
+    record: Written,
     /// Its place among all starts.
     turn: u64,
+    assignment: u64,
     ordered: bool,
 }
 
@@ -40,7 +41,7 @@ pub struct Checker {
     /// Records that need not be handled, or not again: the broker deleted them, or they are repeats.
     pub excused: BTreeSet<Fact>,
     turns: u64,
-    /// For each assignment and key, the last record that began in order.
+    /// For each assignment and key, the last record that began in order and has not failed.
     begun: BTreeMap<(u64, Option<u32>), i64>,
     /// Each fact's last successful attempt.
     done: BTreeMap<Fact, Attempt>,
@@ -63,11 +64,7 @@ impl Checker {
                 .begun
                 .insert((assignment, fact.key), fact.number)
                 .unwrap_or(0);
-            if if first_attempt {
-                fact.number <= last
-            } else {
-                fact.number != last
-            } {
+            if fact.number <= last {
                 return Err(Violation::Inversion(fact));
             }
         }
@@ -78,8 +75,18 @@ impl Checker {
         Ok(Attempt {
             record,
             turn: self.turns,
+            assignment,
             ordered,
         })
+    }
+
+    /// The record must run again before any later one of its key.
+    pub fn fail(&mut self, attempt: Attempt) {
+        let Fact { key, number, .. } = attempt.record.fact;
+        if attempt.ordered {
+            (self.begun.entry((attempt.assignment, key)))
+                .and_modify(|last| *last = (number - 1).min(*last));
+        }
     }
 
     pub fn succeed(&mut self, attempt: Attempt) {

@@ -7,6 +7,9 @@ pub enum Flaw {
     IgnoresKeys,
     CommitsWhatItRead,
     SkipsFailedRecords,
+    SkipsFailedBatches,
+    /// Its ordering key changes, and the key's name does not.
+    KeepsItsKeyName,
     TrustsFailedCommits,
     LeaksPayloads,
     RereadsOneTooLate,

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use kpart::order::{
-    Client, Error, Event, Job, JobKind, Outcome, PartitionOffset, Record, Request, Role, Scheduler,
-};
+use kpart::order::{Client, Error, Event, PartitionOffset, Record, Request, Role, Scheduler};
 use rand::Rng;
 
-use super::checker::{Attempt, Verdict, Violation};
+use super::checker::{Verdict, Violation};
 use super::flaws::Flaw;
 use super::kafka::{TOPIC, Written, error, key_bytes};
 use super::reader::{Item, Reader};
-use super::{Call, Flavour, MEMBER, Outside};
+use super::workers::{Grouping, Workers};
+use super::{Flavour, MEMBER, Outside};
 
 const TIMEOUT_MS: i64 = 5000;
 
@@ -28,22 +27,14 @@ struct Loop {
     closed: bool,
 }
 
-struct Running {
-    job: Job,
-    record: Written,
-    attempt: Option<Attempt>,
-    began_at: i64,
-}
-
 pub struct Member {
     number: usize,
     pub scheduler: Scheduler,
     flavour: Flavour,
     loops: BTreeMap<Client, Loop>,
-    payloads: BTreeMap<u64, Written>,
-    running: Vec<Running>,
-    /// Changes when a partition is assigned or goes back, after which its records may come again.
-    assignments: BTreeMap<usize, u64>,
+    pub workers: Workers,
+    /// The hooks that run, each with when it ends.
+    hooks: Vec<(i64, u64)>,
     revoking: Option<Vec<usize>>,
     pub is_leaving: bool,
     pub frozen_until: i64,
@@ -57,16 +48,15 @@ fn named(partitions: &[usize]) -> Vec<PartitionOffset> {
 }
 
 impl Member {
-    pub fn new(number: usize, scheduler: Scheduler, flavour: Flavour) -> Self {
+    pub fn new(number: usize, scheduler: Scheduler, flavour: Flavour, grouping: Grouping) -> Self {
         let clients = scheduler.clients().into_iter();
         Self {
             number,
             loops: clients.map(|client| (client, Loop::default())).collect(),
             scheduler,
             flavour,
-            payloads: BTreeMap::new(),
-            running: Vec::new(),
-            assignments: BTreeMap::new(),
+            workers: Workers::new(grouping),
+            hooks: Vec::new(),
             revoking: None,
             is_leaving: false,
             frozen_until: 0,
@@ -104,8 +94,20 @@ impl Member {
         }
         self.loops = loops;
         self.serve(Client::APP, &mut Loop::default(), outside);
-        self.work(outside)?;
-        match self.payloads.len() {
+        for (_, id) in self.hooks.extract_if(.., |(end, _)| *end <= outside.now) {
+            let (partitions, error) = (Vec::new(), None);
+            (self.scheduler).handle(
+                Client::APP,
+                Event::Answered {
+                    id,
+                    partitions,
+                    error,
+                },
+                outside.now,
+            );
+        }
+        self.workers.work(&mut self.scheduler, outside)?;
+        match self.payloads() {
             count if count > outside.max_buffered => {
                 Err(Violation::Memory(format!("{count} payloads")))
             }
@@ -169,7 +171,7 @@ impl Member {
                 }
                 Request::Release { records } => {
                     for id in records {
-                        self.payloads.remove(&id).expect("it is released once");
+                        self.workers.release(id);
                     }
                 }
                 Request::Notify { notice } => {
@@ -178,6 +180,20 @@ impl Member {
                     }
                     outside.checker.note(notice.kind.code(), true);
                     outside.notices.push(notice);
+                }
+                Request::TimeOut { job } => self.workers.cancel(job),
+                Request::CallHook {
+                    id,
+                    hook,
+                    partitions,
+                } => {
+                    let numbers = partitions
+                        .iter()
+                        .map(|each| each.partition as usize)
+                        .collect();
+                    self.workers.hear(hook, &numbers);
+                    outside.hooks.push((hook, numbers));
+                    self.hooks.push((now + outside.hook_ms, id));
                 }
                 Request::Close => state.closed = true,
                 Request::Stopped { error, .. } => {
@@ -252,7 +268,9 @@ impl Member {
     }
 
     fn begin_again(&mut self, partition: usize, outside: &mut Outside) {
-        self.assignments.insert(partition, outside.random.random());
+        self.workers
+            .assignments
+            .insert(partition, outside.random.random());
     }
 
     fn poll(
@@ -290,10 +308,12 @@ impl Member {
     fn push(&mut self, client: Client, written: Written, outside: &Outside) {
         let key = written.fact.key.filter(|_| !outside.has(Flaw::IgnoresKeys));
         let (key, by_sequence) = (key.map(key_bytes), self.scheduler.options().needs_digests());
+        let ordering_key = self.workers.grouping.of(written.fact.key).map(key_bytes);
         let has_epochs = self.flavour != Flavour::OldLibrdkafka;
         let record = Record {
             offset: written.offset,
             key: key.as_deref(),
+            ordering_key: ordering_key.as_deref(),
             size: written.size,
             timestamp: written.stamp,
             leader_epoch: if has_epochs { written.leader_epoch } else { -1 },
@@ -309,88 +329,11 @@ impl Member {
         if let Some(id) =
             (self.scheduler.intake(client, TOPIC, partition, outside.now)).push(&record)
         {
-            assert!(self.payloads.insert(id, written).is_none());
+            assert!(self.workers.payloads.insert(id, written).is_none());
         }
-    }
-
-    fn work(&mut self, outside: &mut Outside) -> Verdict {
-        let now = outside.now;
-        for running in std::mem::take(&mut self.running) {
-            let Running { job, record, .. } = running;
-            let age = now - running.began_at;
-            let outcome = match job.kind {
-                JobKind::Lookup => Some(Outcome::Next(outside.checker.next_in_sink(record.fact))),
-                _ => (outside.handler)(Call {
-                    record,
-                    job,
-                    age,
-                    now,
-                }),
-            };
-            let Some(mut outcome) = outcome else {
-                self.running.push(running);
-                continue;
-            };
-            if let (Outcome::Done, Some(attempt)) = (outcome, running.attempt) {
-                outside.checker.succeed(attempt);
-                outside.handled.push(Call {
-                    record,
-                    job,
-                    age,
-                    now,
-                });
-            }
-            if outside.has(Flaw::SkipsFailedRecords) {
-                outcome = Outcome::Done;
-            }
-            if self
-                .scheduler
-                .complete(job.id, outcome, now)
-                .unwrap()
-                .release
-            {
-                self.payloads.remove(&job.id).expect("it is released once");
-            }
-        }
-        let (ready, before) = (self.scheduler.ready(), self.running.len());
-        while let Some(job) = self.scheduler.take(now) {
-            self.begin(job, outside)?;
-        }
-        assert_eq!(self.running.len() - before, ready);
-        Ok(())
-    }
-
-    fn begin(&mut self, job: Job, outside: &mut Outside) -> Verdict {
-        let record = self.payloads[&job.id];
-        let fact = record.fact;
-        outside.trace((self.number, job, fact));
-        let mut attempt = None;
-        if job.kind != JobKind::Lookup {
-            let mut others = self.running.iter().filter(|other| other.attempt.is_some());
-            let is_same_key = |other: &Running| {
-                (other.record.fact.partition, other.record.fact.key) == (fact.partition, fact.key)
-            };
-            if fact.key.is_some() && others.any(is_same_key) {
-                return Err(Violation::Overlap(fact));
-            }
-            let late = job.late && !outside.has(Flaw::HidesLateness);
-            let assignment = self.assignments[&fact.partition];
-            attempt = Some(
-                outside
-                    .checker
-                    .begin(record, assignment, job.attempt == 1, late)?,
-            );
-        }
-        self.running.push(Running {
-            job,
-            record,
-            attempt,
-            began_at: outside.now,
-        });
-        Ok(())
     }
 
     pub fn payloads(&self) -> usize {
-        self.payloads.len()
+        self.workers.payloads.len()
     }
 }

@@ -7,11 +7,14 @@ mod group;
 pub mod kafka;
 mod member;
 mod reader;
+pub mod workers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use kpart::order::{Client, Error, Event, Job, Notice, Options, Outcome, Role, Scheduler, Stats};
+use kpart::order::{
+    Client, Error, Event, Hook, Job, Notice, Options, Outcome, Role, Scheduler, Stats,
+};
 use rand::SeedableRng;
 
 use self::checker::{Checker, Verdict};
@@ -19,6 +22,7 @@ use self::flaws::Flaw;
 use self::group::Group;
 use self::kafka::{Cluster, Fact, Log, TOPIC, Written};
 use self::member::Member;
+use self::workers::Grouping;
 
 pub const START: i64 = 1_700_000_000_000;
 pub const MEMBER: Client = Client {
@@ -70,10 +74,17 @@ pub struct Outside {
     pub flaw: Option<Flaw>,
     /// The calls that succeeded, in order.
     pub handled: Vec<Call>,
+    /// When each call began, and how many records it had.
+    pub calls: Vec<(i64, usize)>,
+    /// A handler that does not end at once frees its worker.
+    pub returns_futures: bool,
+    pub hooks: Vec<(Hook, BTreeSet<usize>)>,
+    pub hook_ms: i64,
     pub notices: Vec<Notice>,
     /// The last time that something happened which may delay any partition.
     pub disturbed_at: i64,
     max_buffered: usize,
+    batch: usize,
 }
 
 pub struct World {
@@ -82,12 +93,14 @@ pub struct World {
     pub options: Options,
     pub config: Vec<(String, String)>,
     pub flavour: Flavour,
+    pub grouping: Grouping,
     numbers: BTreeMap<(usize, Option<u32>), i64>,
 }
 
 pub fn options(settings: Settings<'_>) -> Options {
     let mut options = Options::default();
-    for (name, value) in settings {
+    let driver = [("has_dead_letter", "true"), ("can_cancel", "true")];
+    for (name, value) in driver.iter().chain(settings) {
         options.set(name, value).unwrap();
     }
     options
@@ -163,14 +176,20 @@ impl World {
                 checker: Checker::default(),
                 flaw: None,
                 handled: Vec::new(),
+                calls: Vec::new(),
+                returns_futures: false,
+                hooks: Vec::new(),
+                hook_ms: 5,
                 notices: Vec::new(),
                 disturbed_at: START,
                 max_buffered: number("max_buffered"),
+                batch: number("batch"),
             },
             members: Vec::new(),
             options,
             config: config(&[("auto.offset.reset", "earliest")]),
             flavour: Flavour::Python,
+            grouping: Grouping::Key,
             numbers: BTreeMap::new(),
         }
     }
@@ -212,8 +231,21 @@ impl World {
     /// Starts a member, which the methods below then concern.
     pub fn start(&mut self) {
         let configs = vec![self.config.clone(); self.clusters.len()];
-        let scheduler = Scheduler::new(self.options.clone(), &[TOPIC.to_owned()], configs).unwrap();
-        (self.members).push(Member::new(self.members.len(), scheduler, self.flavour));
+        let mut options = self.options.clone();
+        let named = match self.has(Flaw::KeepsItsKeyName) {
+            true => Grouping::Header(0),
+            false => self.grouping,
+        };
+        for (name, value) in named.settings() {
+            options.set(name, &value).unwrap();
+        }
+        let scheduler = Scheduler::new(options, &[TOPIC.to_owned()], configs).unwrap();
+        (self.members).push(Member::new(
+            self.members.len(),
+            scheduler,
+            self.flavour,
+            self.grouping,
+        ));
     }
 
     pub fn member(&mut self) -> &mut Member {

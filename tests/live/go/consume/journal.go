@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	"kpart/kpartconfluent"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
 type journal struct{ file *os.File }
@@ -22,6 +25,11 @@ type behaviour struct {
 	SleepMs   int    `json:"sleep_ms"`
 	WaitFor   string `json:"wait_for"`
 	FailUntil string `json:"fail_until"`
+	AskUntil  int    `json:"ask_until"`
+	HangUntil int    `json:"hang_until"`
+	Refuse    bool
+	As        string
+	key       []byte
 }
 
 func openJournal(path string) (*journal, error) {
@@ -35,26 +43,51 @@ func (j *journal) write(event string, key []byte, number int64) {
 	}
 }
 
-func (j *journal) handle(_ context.Context, record kpartconfluent.Record) error {
-	wanted := behaviourOf(record)
-	if record.Late {
-		j.write("late", record.Key, wanted.N)
+func (j *journal) handle(ctx context.Context, record kpartconfluent.Record) error {
+	wanted := behaviourOf(record.Message)
+	switch {
+	case record.Attempt < wanted.AskUntil:
+		return kpartconfluent.RetryAfter(milliseconds(10))
+	case record.Attempt < wanted.HangUntil:
+		<-ctx.Done()
+		return ctx.Err()
+	case wanted.Refuse:
+		return kpartconfluent.ErrDeadLetter
 	}
-	j.write("start", record.Key, wanted.N)
+	if record.Late {
+		j.write("late", wanted.key, wanted.N)
+	}
+	j.write("start", wanted.key, wanted.N)
 	time.Sleep(milliseconds(wanted.SleepMs))
 	for awaited(wanted.WaitFor) {
 		time.Sleep(milliseconds(20))
 	}
 	if awaited(wanted.FailUntil) {
-		j.write("fail", record.Key, wanted.N)
+		j.write("fail", wanted.key, wanted.N)
 		return errors.New("not cured yet")
 	}
-	j.write("done", record.Key, wanted.N)
+	j.write("done", wanted.key, wanted.N)
+	return nil
+}
+
+func (j *journal) handleBatch(ctx context.Context, records []kpartconfluent.Record) error {
+	j.write("batch", []byte("-"), int64(len(records)))
+	for _, record := range records {
+		if wanted := behaviourOf(record.Message); len(records) > 1 && (wanted.Refuse || awaited(wanted.FailUntil)) {
+			return errors.New("the batch is refused whole")
+		}
+	}
+	for _, record := range records {
+		if err := j.handle(ctx, record); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
 func (j *journal) deadLetter(_ context.Context, record kpartconfluent.Record, _ error) error {
-	j.write("dead", record.Key, behaviourOf(record).N)
+	wanted := behaviourOf(record.Message)
+	j.write("dead", wanted.key, wanted.N)
 	return nil
 }
 
@@ -71,7 +104,7 @@ func (j *journal) next(_ context.Context, _ string, key []byte) (int64, error) {
 	return highest + 1, err
 }
 
-func behaviourOf(record kpartconfluent.Record) (wanted behaviour) {
+func behaviourOf(record *kafka.Message) (wanted behaviour) {
 	value := record.Value
 	for _, header := range record.Headers {
 		if header.Key == "value" {
@@ -81,6 +114,7 @@ func behaviourOf(record kpartconfluent.Record) (wanted behaviour) {
 	if err := json.Unmarshal(value, &wanted); err != nil {
 		log.Fatal(err)
 	}
+	wanted.key = []byte(cmp.Or(wanted.As, string(record.Key)))
 	return wanted
 }
 

@@ -31,6 +31,17 @@ type settings struct {
 	HotKeys          string `json:"hot_keys"`
 	DeadLetterAfter  int    `json:"dead_letter_after"`
 	ClusterDown      string `json:"cluster_down"`
+	Batch            int
+	Future           bool
+	Operator         string
+	OtherTopics      []string `json:"other_topics"`
+	PoisonWaitMs     int      `json:"poison_wait_ms"`
+	HandlerTimeoutMs int      `json:"handler_timeout_ms"`
+	StuckAfterMs     int      `json:"stuck_after_ms"`
+	OrderBy          string   `json:"order_by"`
+	KeyHeader        string   `json:"key_header"`
+	KeyName          string   `json:"key_name"`
+	AcrossTopics     bool     `json:"across_topics"`
 	Order            struct {
 		By            string
 		Header, Field string
@@ -63,11 +74,27 @@ func run(text string) error {
 	if err != nil {
 		return err
 	}
-	consumer, err := kpartconfluent.NewOrderedConsumer(given.Clusters[0], []string{given.Topic}, journal.handle, given.options(journal))
+	consumer, err := given.consumer(journal)
 	if err != nil {
 		return err
 	}
+	if given.Operator != "" {
+		go operate(consumer, given.Operator)
+	}
 	return consumer.Run(ctx)
+}
+
+func (s settings) consumer(journal *journal) (*kpartconfluent.OrderedConsumer, error) {
+	topics, handler := append(s.OtherTopics, s.Topic), journal.handle
+	if s.Batch > 0 {
+		return kpartconfluent.NewBatchConsumer(s.Clusters[0], topics, s.Batch, journal.handleBatch, s.options(journal))
+	}
+	if s.Future {
+		handler = func(ctx context.Context, record kpartconfluent.Record) error {
+			return kpartconfluent.Later(func() error { return journal.handle(ctx, record) })
+		}
+	}
+	return kpartconfluent.NewOrderedConsumer(s.Clusters[0], topics, handler, s.options(journal))
 }
 
 func (s settings) options(journal *journal) *kpartconfluent.ConsumerOptions {
@@ -85,12 +112,25 @@ func (s settings) options(journal *journal) *kpartconfluent.ConsumerOptions {
 		DeadLetter:       journal.deadLetter,
 		OtherClusters:    s.Clusters[1:],
 		ContinueWhenDown: s.ClusterDown == "continue",
+		PoisonWait:       milliseconds(s.PoisonWaitMs),
+		HandlerTimeout:   milliseconds(s.HandlerTimeoutMs),
+		StuckAfter:       milliseconds(s.StuckAfterMs),
+		OrderByPartition: s.OrderBy == "partition",
+		KeyHeader:        s.KeyHeader,
+		KeyName:          s.KeyName,
+		AcrossTopics:     s.AcrossTopics,
 		OnNotice: func(notice kpartconfluent.Notice) {
 			if notice.Code == "cluster_down" {
 				journal.write("down", []byte("-"), 0)
 			}
 			fmt.Fprintln(os.Stderr, "notice", notice.Code, notice.Text)
 		},
+	}
+	if s.KeyName != "" {
+		options.KeyFunc = func(message *kafka.Message) ([]byte, error) { return behaviourOf(message).key, nil }
+	}
+	if s.Operator != "" {
+		options.OnAssign, options.OnRevoke = journal.assigned, journal.revoked
 	}
 	switch order := s.Order; order.By {
 	case "timestamp":

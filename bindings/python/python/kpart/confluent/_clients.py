@@ -178,6 +178,7 @@ class Group(Client):
 
 class Reader(Client):
     number: Callable[[Any], int | None] | None = None
+    key_function: Callable[[Any], bytes | str | None] | None = None
 
     def read(self, stop: list[Fields], start: list[Fields]) -> None:
         self._client.incremental_unassign(_native(stop))
@@ -188,14 +189,21 @@ class Reader(Client):
         messages = self._client.consume(room, 0)
         if not messages and (message := self._client.poll(wait)) is not None:
             messages = [message]
-        push, number, taken = self._link.scheduler.push, self._number if self.number else None, 0
+        readers = self._number if self.number else None, self._key if self.key_function else None
+        push, taken = self._link.scheduler.push, 0
         # Each error is reported before the records behind it go in, or a commit could pass over it.
-        while taken < len(messages) and (taken := push(self._link.client, messages, taken, number)) < len(
+        while taken < len(messages) and (taken := push(self._link.client, messages, taken, readers)) < len(
             messages
         ):
             failed = messages[taken]
             self._report_error(failed.error(), None if failed.partition() is None else _place_of(failed))
             taken += 1
+
+    def _key(self, message: Any) -> bytes | None:
+        key = self.key_function(message) if self.key_function else None
+        if not isinstance(key, bytes | str | None):
+            raise TypeError(f"key_function must return bytes, str or None, not {type(key).__name__}")
+        return key.encode() if isinstance(key, str) else key
 
     def _number(self, message: Any) -> int:
         try:

@@ -2,17 +2,30 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import json
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, Unpack
+
+from confluent_kafka import TopicPartition
 
 from .._native import Scheduler
 from .._order import BySequence, ByTimestamp
 from ._driver import Driver, Notice
+from ._handlers import Handlers, check_plain
 from ._link import Link
-from ._workers import Handlers, Tasks, Threads, check_plain
+from ._options import Options, check_names, order_options
+from ._workers import Tasks, Threads
+
+
+@dataclass(frozen=True)
+class Health:
+    """`healthy` is false if the consumer has ended or hangs. docs/operating.md has the states."""
+
+    state: str
+    healthy: bool
+    problems: list[str]
 
 
 class OrderedConsumer:
@@ -25,16 +38,20 @@ class OrderedConsumer:
             A setting that would break the guarantee is refused with `KpartError`.
         topics: The topics to subscribe to.
         handler: Called with each message: on a thread or, if it is `async`, in a task. If it raises,
-            the record is retried, and only its key waits. A future that it returns is waited for.
+            the record is retried, and only its key waits. If it returns a future, or a list of them, the
+            record is finished when they have succeeded. With `batch`, it gets a list of messages.
         workers: How many handlers may run at once.
         max_buffered: How many unfinished records may be in memory.
         hot_keys: A key that would fill that room is parked where it can be, and its records are read
             again later. "park" insists on that, and "pause" makes its partition wait instead.
         order: `ByTimestamp` or `BySequence`, to restore an order that the log has lost.
         dead_letter: Called with the message and the last exception, once `dead_letter_after` attempts
-            have failed. When it returns, the key goes on.
+            have failed or the handler raises `DeadLetter`. When it returns, the key goes on.
+        key_function: Gives the key to order a message by, in place of its own. It needs `key_name`.
+        on_assign: Called with the partitions that the group gives, before their first handler.
+        on_revoke: Called with those that are given up, and whether they may have another owner already.
         on_notice: Called with each `Notice`, on a thread of the consumer's. They are logged too.
-        cluster_down: With several clusters, "wait" for one that is down, or "continue" without it.
+        options: The other options of docs/ordering.md.
     """
 
     def __init__(
@@ -48,18 +65,13 @@ class OrderedConsumer:
         order: ByTimestamp | BySequence | None = None,
         *,
         dead_letter: Callable[[Any, BaseException], object] | None = None,
-        dead_letter_after: int | None = None,
+        key_function: Callable[[Any], bytes | str | None] | None = None,
+        on_assign: Callable[[list[TopicPartition]], object] | None = None,
+        on_revoke: Callable[[list[TopicPartition], bool], object] | None = None,
         on_notice: Callable[[Notice], object] | None = None,
-        cluster_down: Literal["wait", "continue"] | None = None,
-        max_buffered_bytes: int | None = None,
-        max_per_key: int | None = None,
-        retry_backoff_ms: int | None = None,
-        retry_backoff_max_ms: int | None = None,
-        commit_interval_ms: int | None = None,
-        drain_timeout_ms: int | None = None,
-        stuck_after_ms: int | None = None,
-        metadata_bytes: int | None = None,
+        **options: Unpack[Options],
     ) -> None:
+        check_names(options)
         configs = [config] if isinstance(config, Mapping) else list(config)
         if not all(isinstance(each, Mapping) for each in configs):
             raise TypeError("config must be a dict, or a list of dicts for several clusters")
@@ -70,34 +82,34 @@ class OrderedConsumer:
             raise ValueError(f"topics must be one or more names, not {topics!r}")
         if not isinstance(order, ByTimestamp | BySequence | None):
             raise TypeError(f"order must be a kpart.ByTimestamp, a kpart.BySequence or None, not {order!r}")
-        if (dead_letter is None) == bool(dead_letter_after):
-            raise TypeError("dead_letter and a dead_letter_after of 1 or more must be given together")
+        if options.get("dead_letter_after") and dead_letter is None:
+            raise TypeError("dead_letter_after must be given together with a dead_letter function")
 
         number, lookup = (order.number, order.lookup) if isinstance(order, BySequence) else (None, None)
-        check_plain("number", number)
-        check_plain("on_notice", on_notice)
-        divert = order.late if order and callable(order.late) else None
-        self._handlers = Handlers(handler, dead_letter, divert, lookup)
-
-        options = _order_options(order) | {
+        for name, function in ("number", number), ("key_function", key_function), ("on_notice", on_notice):
+            check_plain(name, function)
+        self._handlers = Handlers(
+            handler,
+            dead_letter=dead_letter,
+            late=order.late if order and callable(order.late) else None,
+            lookup=lookup,
+            on_assign=on_assign,
+            on_revoke=on_revoke,
+        )
+        values = order_options(order) | {
+            **options,
             "workers": workers,
             "max_buffered": max_buffered,
             "hot_keys": hot_keys,
-            "dead_letter_after": dead_letter_after,
-            "cluster_down": cluster_down,
-            "max_buffered_bytes": max_buffered_bytes,
-            "max_per_key": max_per_key,
-            "retry_backoff_ms": retry_backoff_ms,
-            "retry_backoff_max_ms": retry_backoff_max_ms,
-            "commit_interval_ms": commit_interval_ms,
-            "drain_timeout_ms": drain_timeout_ms,
-            "stuck_after_ms": stuck_after_ms,
-            "metadata_bytes": metadata_bytes,
+            "has_dead_letter": dead_letter is not None,
+            "has_key_function": key_function is not None,
+            "has_hooks": on_assign is not None or on_revoke is not None,
+            "can_cancel": self._handlers.is_async,
         }
-        given = [(name, str(value)) for name, value in options.items() if value is not None]
+        given = [(name, str(value)) for name, value in values.items() if value is not None]
         self._scheduler = Scheduler(given, names, [_texts_of(each) for each in configs])
         self._link = Link(self._scheduler)
-        self._driver = Driver(self._link, [_flat(each) for each in configs], number, on_notice)
+        self._driver = Driver(self._link, [_flat(each) for each in configs], number, key_function, on_notice)
         self._started = threading.Lock()
 
     def run(self) -> None:
@@ -152,18 +164,40 @@ class OrderedConsumer:
         """
         self._link.report("stop")
 
+    def pause(self, partitions: Iterable[TopicPartition] | None = None) -> None:
+        """Start no more handlers, of these partitions or of any, until `resume`. It stays in its group."""
+        self._link.report("pause", partitions=_named(partitions))
+
+    def resume(self, partitions: Iterable[TopicPartition] | None = None) -> None:
+        """Take back `pause`, for these partitions or for all."""
+        self._link.report("resume", partitions=_named(partitions))
+
+    def attempt(self, message: Any) -> int:
+        """How many calls a message that is being handled has been in, with this one."""
+        return self._scheduler.standing(message)[0]
+
     def is_late(self, message: Any) -> bool:
         """Whether a message that is being handled came too late to be put in order."""
-        return self._scheduler.is_late(message)
+        return self._scheduler.standing(message)[1]
 
     def stats(self) -> dict[str, Any]:
         """Return the counters, each partition's offsets, and the hot and stuck keys."""
         stats: dict[str, Any] = json.loads(self._scheduler.stats())
         return stats
 
+    def health(self) -> Health:
+        """Return what the consumer is doing, and whether it is alive. It is for a liveness probe."""
+        return Health(**json.loads(self._scheduler.health()))
+
     def _claim(self) -> None:
         if not self._started.acquire(blocking=False):
             raise RuntimeError("an OrderedConsumer runs once: make another")
+
+
+def _named(partitions: Iterable[TopicPartition] | None) -> list[dict[str, object]] | None:
+    if partitions is None:
+        return None
+    return [{"topic": each.topic, "partition": each.partition} for each in partitions]
 
 
 def _flat(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -177,21 +211,6 @@ def _texts_of(config: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [
         (name, str(value)) for name, value in _flat(config).items() if isinstance(value, str | int | float)
     ]
-
-
-def _order_options(order: ByTimestamp | BySequence | None) -> dict[str, object]:
-    """The fields of `order` have the names of core's options, but for those that Python acts on."""
-    if order is None:
-        return {}
-    options = {field.name: getattr(order, field.name) for field in dataclasses.fields(order)}
-    options.pop("number", None)
-    if options.pop("lookup", None) is not None:
-        options["unknown_keys"] = "lookup"
-    if callable(order.late):
-        options["late"] = "divert"
-    elif order.late not in ("flag", "fail"):
-        raise ValueError(f'late must be "flag", "fail" or a function to divert to, not {order.late!r}')
-    return options | {"order": "timestamp" if isinstance(order, ByTimestamp) else "sequence"}
 
 
 def _in_event_loop() -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaException, TopicPartition
 
 from .._native import KpartError
 from ._clients import Client, Group, Probe, Reader
@@ -43,6 +43,7 @@ class Driver:
     app: Link
     configs: Sequence[Mapping[str, Any]]
     number: Callable[[Any], int | None] | None
+    key_function: Callable[[Any], bytes | str | None] | None
     on_notice: Callable[[Notice], object] | None
     started: bool = False
     failure: BaseException | None = None
@@ -62,11 +63,12 @@ class Driver:
 
     def _run(self, workers: Workers) -> None:
         scheduler = self.app.scheduler
+        self.app = replace(self.app, time_out=workers.time_out)
         workers.open()
         try:
             scheduler.wake_with(workers.wake)
             threads = [self._start_client(Role(role), cluster) for role, cluster in scheduler.clients()]
-            stopped = self._serve()
+            stopped = self._serve(workers)
         finally:
             scheduler.wake_with(None)
             workers.close()
@@ -83,18 +85,31 @@ class Driver:
         kind: type[Client] = {Role.GROUP: Group, Role.PROBE: Probe}.get(role, Reader)
         client = kind(replace(self.app, client=(role, cluster)), self.configs[cluster])
         if isinstance(client, Reader):
-            client.number = self.number
+            client.number, client.key_function = self.number, self.key_function
         thread = threading.Thread(target=client.run, name=f"kpart-{role.name.lower()}-{cluster}", daemon=True)
         thread.start()
         return thread
 
-    def _serve(self) -> Fields:
+    def _serve(self, workers: Workers) -> Fields:
         while True:
             for request in self.app.requests():
                 if request["kind"] == "stopped":
                     return request
-                self._notify(**request["notice"])
+                if request["kind"] == "notify":
+                    self._notify(**request["notice"])
+                else:
+                    self._call_hook(workers, request["hook"], request["partitions"])
+                    self.app.report("answered", id=request["id"])
             time.sleep(self.app.scheduler.next_poll(self.app.client)[1])
+
+    def _call_hook(self, workers: Workers, hook: str, named: list[Fields]) -> None:
+        partitions = [TopicPartition(each["topic"], each["partition"]) for each in named]
+        name, more = ("on_assign", []) if hook == "assigned" else ("on_revoke", [hook == "lost"])
+        try:
+            if function := workers.functions.get(name):
+                workers.wait_for(function(partitions, *more))
+        except BaseException as failure:
+            self.app.fail(failure)
 
     def _notify(self, routine: bool, key: list[int] | None, **fields: Any) -> None:
         error = self.app.scheduler.told_error() if fields["code"] == "handler_failed" else None

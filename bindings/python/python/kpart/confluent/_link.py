@@ -2,7 +2,7 @@
 
 import json
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, TypeAlias
@@ -31,10 +31,16 @@ class Link:
     client: tuple[int, int] = (Role.APP, 0)
     # The exceptions behind the failures that were reported, which all links share.
     causes: list[BaseException] = field(default_factory=list)
+    # Any client may be the one that is told to cancel a job.
+    time_out: Callable[[int], None] = lambda _: None
 
     def requests(self) -> Iterator[Fields]:
-        while request := self.scheduler.next_request(self.client):
-            yield json.loads(request)
+        while text := self.scheduler.next_request(self.client):
+            request = json.loads(text)
+            if request["kind"] == "time_out":
+                self.time_out(request["job"])
+            else:
+                yield request
 
     def report(self, kind: str, **fields: object) -> None:
         self.scheduler.handle(self.client, json.dumps({"kind": kind, **fields}))

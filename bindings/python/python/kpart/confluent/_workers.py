@@ -6,82 +6,39 @@ which wakes the next if there is more, and then works until it finds nothing.
 
 import asyncio
 import contextlib
-import inspect
+import math
 import operator
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
+from .._outcomes import DeadLetter, RetryAfter
+from ._handlers import Handlers, NeverRunsError, is_future, is_unfinished, left_by, outcome_of, work_in
 from ._link import Link, describe
+from ._watch import Watch
 
 # Its id, the name of the function to call, and the arguments.
 Job: TypeAlias = tuple[int, str, tuple[Any, ...]]
-Function: TypeAlias = Callable[..., Any]
 
 # A handler that never suspends would otherwise keep the event loop to itself.
 JOBS_BETWEEN_YIELDS = 64
 
 
-def _is(kind: Callable[[object], bool], function: Function) -> bool:
-    return kind(function) or kind(type(function).__call__)
-
-
-def _check_callable(name: str, function: Function) -> None:
-    if not callable(function):
-        raise TypeError(f"{name} must be a function, not {function!r}")
-    if _is(inspect.isgeneratorfunction, function) or _is(inspect.isasyncgenfunction, function):
-        raise TypeError(f"{name} is a generator, so calling it would do nothing")
-
-
-def check_plain(name: str, function: Function | None) -> None:
-    if function is not None:
-        _check_callable(name, function)
-        if _is(inspect.iscoroutinefunction, function):
-            raise TypeError(f"{name} is async, but nothing would await it: make it a plain function")
-
-
-class Handlers:
-    """The user's functions, by the names that jobs use."""
-
-    def __init__(
-        self, handler: Function, dead_letter: Function | None, late: Function | None, lookup: Function | None
-    ) -> None:
-        _check_callable("handler", handler)
-        self.is_async = _is(inspect.iscoroutinefunction, handler)
-        self.by_name = {"handler": handler}
-        for name, function in ("dead_letter", dead_letter), ("late", late), ("lookup", lookup):
-            if function is not None:
-                (_check_callable if self.is_async else check_plain)(name, function)
-                self.by_name[name] = function
-
-
-class NeverRunsError(TypeError):
-    """A function returned work that nothing would ever do."""
-
-
-def _is_unfinished(result: object) -> bool:
-    if inspect.isgenerator(result) or inspect.isasyncgen(result):
-        raise NeverRunsError("a handler returned a generator, which nothing would run")
-    return isinstance(result, Future) or inspect.isawaitable(result)
-
-
-async def _outcome_of(work: Any) -> object:
-    """Waits for a future or an awaitable, and for any that it gives in turn."""
-    while True:
-        result = await (asyncio.wrap_future(work) if isinstance(work, Future) else work)
-        # Some objects, such as database pools and rows, give themselves when they are awaited.
-        if result is None or result is work or not _is_unfinished(result):
-            return result
-        work = result
+def _failure(error: BaseException) -> tuple[BaseException, str, int | None, bool]:
+    retry_ms = math.ceil(error.seconds * 1000) if isinstance(error, RetryAfter) else None
+    return error, describe(error), retry_ms, isinstance(error, DeadLetter)
 
 
 class Workers(ABC):
     def __init__(self, link: Link, handlers: Handlers, loop: asyncio.AbstractEventLoop | None) -> None:
-        self._scheduler, self._functions, self._fail = link.scheduler, handlers.by_name, link.fail
+        self._scheduler, self._fail = link.scheduler, link.fail
+        self.functions = handlers.by_name
         self._given_loop = loop
+        self._own_loop: asyncio.AbstractEventLoop | None = None
+        self._lock = threading.Lock()
 
     @abstractmethod
     def open(self) -> None: ...
@@ -90,7 +47,32 @@ class Workers(ABC):
     def wake(self) -> None: ...
 
     @abstractmethod
+    def time_out(self, job_id: int) -> None: ...
+
+    @abstractmethod
     def close(self) -> None: ...
+
+    def wait_for(self, result: Any) -> object:
+        """On a thread, waits for what a function has returned."""
+        while isinstance(result, Future):
+            result = result.result()
+        if not is_unfinished(result):
+            return result
+        loop = result.get_loop() if asyncio.isfuture(result) else self._loop()
+        return asyncio.run_coroutine_threadsafe(outcome_of(result), loop).result()
+
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        """One loop for all coroutines, since what they share may be bound to it."""
+
+        def run(loop: asyncio.AbstractEventLoop) -> None:
+            with contextlib.closing(loop):
+                loop.run_forever()
+
+        with self._lock:
+            if (loop := self._given_loop or self._own_loop) is None:
+                loop = self._own_loop = asyncio.new_event_loop()
+                threading.Thread(target=run, args=[loop], name="kpart-loop", daemon=True).start()
+            return loop
 
     def _answer(self, job: Job, number: Any) -> Job | None:
         try:
@@ -98,23 +80,39 @@ class Workers(ABC):
         except (TypeError, OverflowError):
             return self._failed(job, TypeError(f"lookup must return a 64-bit int or None, not {number!r}"))
 
-    def _failed(self, job: Job, error: BaseException) -> Job | None:
+    def _stop_if_fatal(self, job: Job, error: BaseException) -> None:
         if job[1] == "lookup" or isinstance(error, KeyboardInterrupt | SystemExit | NeverRunsError):
             self._fail(error)
-        return self._scheduler.fail(job[0], error, describe(error))
+
+    def _failed(self, job: Job, error: BaseException) -> Job | None:
+        self._stop_if_fatal(job, error)
+        return self._scheduler.fail(job[0], _failure(error))
+
+    def _detach(self, job: Job, work: list[Any]) -> Job | None:
+        """Frees the worker, and ends the job once all its work has ended."""
+
+        def settle(error: BaseException | None) -> None:
+            if error is not None:
+                self._stop_if_fatal(job, error)
+            self._scheduler.settle(job[0], None if error is None else _failure(error))
+
+        following = self._scheduler.detach(job[0])
+        Watch(settle, self._loop).add(work)
+        return following
 
 
 class Threads(Workers):
     def open(self) -> None:
         self._wakes: SimpleQueue[bool] = SimpleQueue()
-        self._own_loop: asyncio.AbstractEventLoop | None = None
-        self._lock = threading.Lock()
         for number in range(self._scheduler.workers):
             # Daemons, so that a handler that outlasts drain_timeout_ms cannot keep the process alive.
             threading.Thread(target=self._run, name=f"kpart-worker-{number}", daemon=True).start()
 
     def wake(self) -> None:
         self._wakes.put(True)
+
+    def time_out(self, job_id: int) -> None:
+        raise AssertionError("core refuses a timeout for threads")
 
     def close(self) -> None:
         self._wakes.put(False)
@@ -130,86 +128,85 @@ class Threads(Workers):
             self._fail(error)
 
     def _work(self) -> None:
-        functions, finish = self._functions, self._scheduler.finish
+        functions, finish = self.functions, self._scheduler.finish
         job = self._scheduler.begin()
         while job is not None:
             job_id, name, arguments = job
             try:
                 result = functions[name](*arguments)
                 if result is not None:
-                    result = self._wait_for(result)
+                    # A coroutine is the handler's own work, so it counts against the workers.
+                    if name == "lookup":
+                        result = self.wait_for(result)
+                    elif is_unfinished(result) and not is_future(result):
+                        result = left_by(self.wait_for(result))
+                    else:
+                        result = work_in(result)
             except BaseException as error:
                 job = self._failed(job, error)
                 continue
-            job = self._answer(job, result) if name == "lookup" else finish(job_id)
+            if name == "lookup":
+                job = self._answer(job, result)
+            else:
+                job = self._detach(job, result) if result else finish(job_id)
 
-    def _wait_for(self, result: Any) -> object:
-        while isinstance(result, Future):
-            result = result.result()
-        if not _is_unfinished(result):
-            return result
-        loop = result.get_loop() if asyncio.isfuture(result) else self._given_loop or self._start_loop()
-        return asyncio.run_coroutine_threadsafe(_outcome_of(result), loop).result()
 
-    def _start_loop(self) -> asyncio.AbstractEventLoop:
-        """One loop for all coroutines, since what they share may be bound to it."""
+@dataclass(slots=True)
+class _Seat:
+    """What a task is doing."""
 
-        def run(loop: asyncio.AbstractEventLoop) -> None:
-            with contextlib.closing(loop):
-                loop.run_forever()
-
-        with self._lock:
-            if self._own_loop is None:
-                self._own_loop = asyncio.new_event_loop()
-                threading.Thread(target=run, args=[self._own_loop], name="kpart-loop", daemon=True).start()
-            return self._own_loop
+    job_id: int = 0
+    timed_out: bool = False
 
 
 class Tasks(Workers):
-    def __init__(self, link: Link, handlers: Handlers, loop: asyncio.AbstractEventLoop) -> None:
-        super().__init__(link, handlers, loop)
-        self._loop = loop
-
     def open(self) -> None:
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._seats: dict[asyncio.Task[None], _Seat] = {}
         self._working = 0
 
     def wake(self) -> None:
-        self._loop.call_soon_threadsafe(self._spawn)
+        self._loop().call_soon_threadsafe(self._spawn)
+
+    def time_out(self, job_id: int) -> None:
+        self._loop().call_soon_threadsafe(self._cancel, job_id)
 
     def close(self) -> None:
         with contextlib.suppress(RuntimeError):  # The loop is closed, and its tasks are gone.
-            self._loop.call_soon_threadsafe(self._cancel)
+            self._loop().call_soon_threadsafe(self._cancel, None)
 
-    def _cancel(self) -> None:
-        for task in self._tasks:
-            task.cancel()
+    def _cancel(self, job_id: int | None) -> None:
+        for task, seat in self._seats.items():
+            if job_id in (None, seat.job_id):
+                seat.timed_out = job_id is not None
+                task.cancel()
 
     def _spawn(self) -> None:
         if self._working < self._scheduler.workers:
-            task = self._loop.create_task(self._run(), name="kpart-worker")
-            self._tasks.add(task)
+            seat = _Seat()
+            task = asyncio.create_task(self._run(seat), name="kpart-worker")
+            self._seats[task] = seat
             task.add_done_callback(self._ended)
 
     def _ended(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
+        del self._seats[task]
         if task.cancelled():
             self._spawn()  # It may have been on its way to a job.
         elif error := task.exception():
             self._fail(error)
 
-    async def _run(self) -> None:
+    async def _run(self, seat: _Seat) -> None:
         self._working += 1
         try:
-            await self._work()
+            await self._work(seat)
         finally:
             self._working -= 1
+            seat.job_id = 0
 
-    async def _work(self) -> None:
-        functions, finish = self._functions, self._scheduler.finish
+    async def _work(self, seat: _Seat) -> None:
+        functions, finish = self.functions, self._scheduler.finish
         job, countdown = self._scheduler.begin(), JOBS_BETWEEN_YIELDS
         while job is not None:
-            job_id, name, arguments = job
+            seat.job_id, name, arguments = job
             try:
                 if (countdown := countdown - 1) == 0:
                     countdown = JOBS_BETWEEN_YIELDS
@@ -217,12 +214,32 @@ class Tasks(Workers):
                 result = functions[name](*arguments)
                 if name == "handler":
                     result = await result
-                if result is not None and _is_unfinished(result):
-                    result = await _outcome_of(result)
+                if result is not None:
+                    if name == "lookup":
+                        result = await outcome_of(result) if is_unfinished(result) else result
+                    elif is_unfinished(result) and not is_future(result):
+                        result = left_by(await outcome_of(result))
+                    else:
+                        result = work_in(result)
             except BaseException as error:
-                job = self._failed(job, error)
-                # A cancellation was meant for that handler, and not for the next.
-                if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()):
-                    task.uncancel()
+                job = self._failed(job, self._cause_of(error, seat))
                 continue
-            job = self._answer(job, result) if name == "lookup" else finish(job_id)
+            if seat.timed_out:
+                self._forget_cancellation(seat)
+            if name == "lookup":
+                job = self._answer(job, result)
+            else:
+                job = self._detach(job, result) if result else finish(seat.job_id)
+
+    def _cause_of(self, error: BaseException, seat: _Seat) -> BaseException:
+        if seat.timed_out and isinstance(error, asyncio.CancelledError):
+            timeout = TimeoutError("the call took longer than handler_timeout_ms")
+            timeout.__cause__, error = error, timeout
+        self._forget_cancellation(seat)
+        return error
+
+    def _forget_cancellation(self, seat: _Seat) -> None:
+        """It was meant for that handler, and not for the next."""
+        seat.timed_out = False
+        if task := asyncio.current_task():
+            task.uncancel()
