@@ -69,8 +69,14 @@ def test_types_serve_both_module_systems_and_fit_the_clients(from_tarball, tmp_p
     shared = """
         import { Kafka } from "kafkajs";
         import { partition } from "kpart";
-        import { createPartitioner } from "kpart/kafkajs";
+        import { createPartitioner, finishWhen, OrderedConsumer } from "kpart/kafkajs";
         new Kafka({ brokers: [] }).producer({ createPartitioner: createPartitioner("crc32") });
+        const config = { brokers: [], groupId: "g" };
+        new OrderedConsumer(config, [], ({ message }, { signal }) => [message.key, signal.aborted]);
+        new OrderedConsumer(config, [], ({ attempt }) => attempt, { workers: 2, hotKeys: "park" });
+        new OrderedConsumer(config, [], (all) => finishWhen(all.map(async () => {})), { batch: 5 });
+        // @ts-expect-error an option has its type
+        new OrderedConsumer(config, [], () => {}, { workers: "2" });
         export const placed: number | null = partition(new Uint8Array(1), 12);
         // @ts-expect-error a number is not a key
         partition(42, 12);

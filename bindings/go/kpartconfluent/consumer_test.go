@@ -1,7 +1,6 @@
 package kpartconfluent
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -81,7 +80,7 @@ func TestDeadLetters(t *testing.T) {
 			return fmt.Errorf("%w: attempt %d", ErrDeadLetter, record.Attempt)
 		}
 		return r.note(ctx, record)
-	}, ConsumerOptions{RetryBackoff: soon, DeadLetterAfter: 3, DeadLetter: func(_ context.Context, record Record, cause error) error {
+	}, ConsumerOptions{RetryBackoff: soon, DeadLetterAfter: 3, PoisonWait: -1, DeadLetter: func(_ context.Context, record Record, cause error) error {
 		if !refusedOnce.Swap(true) {
 			panic("the dead-letter topic is down")
 		}
@@ -107,6 +106,36 @@ func TestWithoutADeadLetterFunctionARecordIsRetried(t *testing.T) {
 		return r.note(ctx, record)
 	}, ConsumerOptions{RetryBackoff: never, MaxRetryBackoff: never})
 	r.expect("a", "a1")
+}
+
+func TestATimeoutCancelsTheContextAndSaysSo(t *testing.T) {
+	r := newRig(t)
+	r.write("a1")
+	r.run(func(ctx context.Context, record Record) error {
+		if record.Attempt == 1 {
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		return Later(func() error { return r.note(ctx, record) })
+	}, ConsumerOptions{HandlerTimeout: 200 * time.Millisecond})
+	r.expect("a", "a1")
+	if err := r.notice("handler_failed").Err; !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAKeyFunctionOrHookThatFailsEndsTheRunBeforeAnyRecord(t *testing.T) {
+	r := newRig(t)
+	r.write("a1")
+	for _, options := range []ConsumerOptions{
+		{KeyName: "broken", KeyFunc: func(*kafka.Message) ([]byte, error) { panic("out of cheese") }},
+		{OnAssign: func(context.Context, []kafka.TopicPartition) error { return errors.New("no state") }},
+	} {
+		r.run(r.note, options).wantError("callback_failed")
+		if handled := r.noted("a"); len(handled) > 0 || r.committed() > 0 {
+			t.Errorf("handled %v, and committed %v", handled, r.committed())
+		}
+	}
 }
 
 func TestNullKeysRunSideBySideAndTheEmptyKeyDoesNot(t *testing.T) {
@@ -214,7 +243,7 @@ func TestStatsNameAStuckKeyAndLeaveNoFieldOut(t *testing.T) {
 	}
 	text, err := consumer.scheduler.Stats()
 	check(t, err)
-	strict := json.NewDecoder(bytes.NewReader(text))
+	strict := json.NewDecoder(strings.NewReader(text))
 	strict.DisallowUnknownFields()
 	check(t, strict.Decode(&stats))
 }

@@ -157,7 +157,7 @@ func (d *driver) failed(job job, err error) order.Outcome {
 	}
 	var delay RetryAfter
 	switch {
-	case errors.Is(err, ErrDeadLetter):
+	case d.options.DeadLetter != nil && job.Kind != order.DeadLetterJob && errors.Is(err, ErrDeadLetter):
 		return order.Outcome{Kind: order.DeadLetter, Err: err}
 	case errors.As(err, &delay):
 		return order.Outcome{Kind: order.RetryAfter, Number: time.Duration(delay).Milliseconds()}

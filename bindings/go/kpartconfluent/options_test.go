@@ -53,6 +53,8 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"PauseHotKeys":       {ParkHotKeys: true, PauseHotKeys: true},
 		"DeadLetter":         {DeadLetterAfter: 3},
 		"FailOnLate":         {DivertLate: ignore, FailOnLate: true},
+		"key_name":           {KeyName: "customer"},
+		"one ordering key":   {KeyHeader: "tenant", OrderByPartition: true},
 		"needs a Header":     {Order: BySequence{}},
 		"Func, not both":     {Order: ByTimestamp{Header: "sent", Func: noNumber}},
 		"AdoptUnknownKeys":   {Order: BySequence{Header: "seq", Next: noNext, AdoptUnknownKeys: true}},
@@ -73,6 +75,7 @@ func TestCoreKnowsEveryOption(t *testing.T) {
 			Workers: 2, MaxBuffered: 100, MaxBufferedBytes: 1 << 20, ParkHotKeys: true, MaxPerKey: 10, MetadataBytes: -1,
 			RetryBackoff: soon, MaxRetryBackoff: never, CommitInterval: never, DrainTimeout: never, StuckAfter: never,
 		},
+		{PoisonWait: never, HandlerTimeout: never, KeyHeader: "tenant", AcrossTopics: true},
 		{Order: &ByTimestamp{MaxDisorder: soon, MaxFuture: never, Header: "sent", HeaderFormat: HeaderInt64}, FailOnLate: true},
 		{
 			Order:      BySequence{Func: noNumber, First: new(int64), GapTimeout: never, AdoptUnknownKeys: true, MaxIdleKeys: 5, KeepDuplicates: true},

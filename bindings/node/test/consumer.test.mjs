@@ -1,7 +1,8 @@
 // The ordered consumer's arguments. tests/live runs it against a broker.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { OrderedConsumer } from "../dist/kafkajs.js";
+import { allOf } from "../dist/consumer/outcomes.js";
+import { finishWhen, OrderedConsumer, RetryAfter } from "../dist/kafkajs.js";
 
 const config = { brokers: () => assert.fail("no test here connects"), groupId: "group" };
 const create = (options, settings) =>
@@ -30,7 +31,13 @@ test("a bad option names the cause", () => {
   refused(() => create({ workers: 1.5 }), /workers must be a whole number/);
   refused(() => create({ workers: "4" }), /workers must be of type number/);
   refused(() => create({ threads: 4 }), /threads/);
-  refused(() => create({ deadLetterAfter: 3 }), /give both or neither/);
+  refused(() => create({ deadLetterAfter: 3 }), /needs a dead-letter function/);
+  refused(() => create({ keyFunction: () => null }), /key_name go together/);
+  refused(() => create({ keyHeader: "tenant", orderBy: "partition" }), /choose one ordering key/);
+  refused(() => create({ batch: 0 }), /batch must be/);
+  refused(() => create({}).pause([{ topic: "t" }]), /partitions must be/);
+  refused(() => new RetryAfter(NaN), /milliseconds/);
+  refused(() => finishWhen(() => {}), /takes a promise/);
   refused(() => create({ order: { by: "sequence" } }), /either header or number/);
   refused(() => create({ order: { by: "timestamp" }, hotKeys: "park" }), /no resequencing/);
 });
@@ -40,5 +47,13 @@ test("a consumer that was stopped first returns at once, and runs only once", as
   consumer.stop();
   await consumer.run();
   assert.equal(consumer.stats().order.disorderMs.p99, 0);
+  assert.deepEqual(consumer.health(), { state: "stopped", healthy: false, problems: [] });
   await assert.rejects(consumer.run(), /runs once/);
+});
+
+test("work that a handler returns fails only when all of it has ended", async () => {
+  let ended = false;
+  const slow = new Promise((resolve) => setTimeout(() => resolve((ended = true)), 20));
+  await assert.rejects(allOf([1, finishWhen(Promise.reject(new Error("no"))), slow]), /no/);
+  assert.ok(ended);
 });

@@ -8,7 +8,7 @@ import threading
 import kpart
 import pytest
 from confluent_kafka import KafkaException
-from kpart.confluent import OrderedConsumer
+from kpart.confluent import OrderedConsumer, Sender
 
 # A port of our own that nothing listens on.
 REFUSING = socket.socket()
@@ -57,6 +57,11 @@ def test_safe_settings_are_accepted_and_left_as_they_were():
         ({"hot_keys": "park", "order": kpart.ByTimestamp()}, "park"),
         ({"order": kpart.ByTimestamp(max_disorder_ms=-1)}, "max_disorder_ms"),
         ({"order": kpart.ByTimestamp(late="divert")}, "function to divert to"),
+        ({"batch": 0}, "batch"),
+        ({"handler_timeout_ms": 5}, "can be cancelled"),
+        ({"key_function": handle}, "key_name"),
+        ({"key_header": "tenant", "order_by": "partition"}, "one ordering key"),
+        ({"across_topics": "yes"}, "true or false"),
         ({"config": []}, "config"),
         ({"config": {}}, r"group\.id"),
         ({"config": {"group.id": "group"}}, r"bootstrap\.servers"),
@@ -76,7 +81,9 @@ def test_bad_values_are_named(arguments, cause):
         ({"handler": None}, "handler"),
         ({"handler": generate}, "generator"),
         ({"order": "timestamp"}, "ByTimestamp"),
-        ({"dead_letter": handle}, "together"),
+        ({"threads": 3}, "threads"),
+        ({"key_function": handle_async, "key_name": "a"}, "nothing would await"),
+        ({"on_assign": handle_async}, "nothing would await"),
         ({"dead_letter_after": 3}, "together"),
         ({"dead_letter": handle_async, "dead_letter_after": 3}, "nothing would await"),
         ({"on_notice": handle_async}, "nothing would await"),
@@ -148,3 +155,26 @@ def test_run_points_to_run_async_inside_a_loop():
     for handler in Handler(), functools.partial(handle_async):
         with pytest.raises(RuntimeError, match="run_async"):
             asyncio.run(main(handler))
+
+
+@pytest.mark.parametrize("seconds", [-1, float("nan"), float("inf"), 86_401])
+def test_a_retry_needs_a_time_that_will_come(seconds):
+    with pytest.raises(ValueError, match="seconds"):
+        kpart.RetryAfter(seconds)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"acks": 0}, {"transactional.id": "a"}, {"delivery.report.only.error": True}]
+)
+def test_a_sender_refuses_what_would_hide_the_brokers_answer(setting):
+    with pytest.raises(ValueError, match="is refused"):
+        Sender({"bootstrap.servers": CONFIG["bootstrap.servers"]} | setting)
+
+
+def test_a_send_that_no_broker_takes_fails_its_future_by_the_close():
+    config = {"bootstrap.servers": CONFIG["bootstrap.servers"], "message.timeout.ms": 300, "log_level": 0}
+    with Sender(config) as sender:
+        future = sender.send("orders", "value", "key")
+    assert isinstance(future.exception(0), KafkaException)
+    with pytest.raises(RuntimeError, match="closed"):
+        sender.send("orders")

@@ -1,7 +1,6 @@
 """What is particular to Python in OrderedConsumer. The tests one folder up hold it to the guarantees."""
 
 import asyncio
-import contextlib
 import os
 import signal
 import threading
@@ -10,56 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import kpart
 import pytest
-from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
-from kpart.confluent import ConsumerError, OrderedConsumer
+from confluent_kafka import KafkaException, Message
+from kpart.confluent import ConsumerError
 from live.broker import unique
+from live.python.topic import Topic
 from live.waiting import DEADLINE_S, wait_until
-
-
-class Topic:
-    def __init__(self, broker, *records):
-        self.name, self._producer = broker.create_topic(1), broker.producer()
-        self.config = broker.config | {"group.id": unique("group"), "auto.offset.reset": "earliest"}
-        for key, value, *headers in records:
-            self._producer.produce(self.name, value, key, headers=headers)
-        assert self._producer.flush(DEADLINE_S) == 0
-
-    def consumer(self, handler, **options):
-        self.running = OrderedConsumer(self.config, [self.name], handler, retry_backoff_ms=1, **options)
-        # Ends a test that would otherwise hang. Its assertions then fail.
-        watchdog = threading.Timer(DEADLINE_S, self.running.stop)
-        watchdog.daemon = True
-        watchdog.start()
-        return self.running
-
-    def run_until_done(self, count, handler, **options):
-        consumer = self.consumer(handler, **options)
-
-        def watch():
-            wait_until(lambda: consumer.stats()["done"] >= count, f"{count} records")
-            consumer.stop()
-
-        threading.Thread(target=watch, daemon=True).start()
-        consumer.run()
-        return consumer
-
-    def committed(self):
-        with contextlib.closing(Consumer(self.config)) as client:
-            return client.committed([TopicPartition(self.name, 0)], DEADLINE_S)[0].offset
-
-
-@pytest.fixture(params=["threads", "asyncio"])
-def adapt(request):
-    """Gives a plain function the form under test."""
-
-    def as_async(function):
-        async def call(*arguments):
-            await asyncio.sleep(0)
-            return function(*arguments)
-
-        return call
-
-    return as_async if request.param == "asyncio" else lambda function: function
 
 
 def test_null_empty_and_binary_keys_and_tombstones_arrive_as_the_clients_messages(broker, adapt):
@@ -186,7 +140,7 @@ def test_a_dead_letter_gets_the_handlers_error_even_after_failing_itself(broker,
         if 1 / int(message.value()):
             topic.running.stop()
 
-    topic.consumer(adapt(handle), dead_letter=adapt(dead_letter), dead_letter_after=2).run()
+    topic.consumer(adapt(handle), dead_letter=adapt(dead_letter), poison_wait_ms=0, dead_letter_after=2).run()
     assert (letters, topic.committed()) == ([(0, ZeroDivisionError)] * 2, 2)
 
 

@@ -20,14 +20,23 @@ export class DeadLetter extends Error {
   override name = "DeadLetter";
 }
 
+/** @internal It waits for all even after a rejection, since the record must not run again beside any of them. */
+export async function allOf(work: readonly unknown[]): Promise<void> {
+  const promises = work.map((each) => (each instanceof Later ? each.ended : Promise.resolve(each)));
+  for (const result of await Promise.allSettled(promises))
+    if (result.status === "rejected") throw result.reason;
+}
+
 /** What `finishWhen` gives. It is no promise, since an async handler would wait for that. */
 export class Later {
-  /** @internal It never rejects, and waits for all: the record must not run again beside any of them. */
-  readonly ended: Promise<PromiseSettledResult<unknown>[]>;
+  /** @internal */
+  readonly ended: Promise<void>;
 
   /** @internal */
   constructor(promises: readonly PromiseLike<unknown>[]) {
-    this.ended = Promise.allSettled(promises);
+    this.ended = allOf(promises);
+    // It may reject before the handler has returned it, which would otherwise end the process.
+    this.ended.catch(() => {});
   }
 }
 

@@ -5,7 +5,7 @@ import type { Member } from "./membership";
 import type { Event, PartitionOffset, Request } from "./scheduler";
 
 /** @internal */
-export type Question = Extract<Request, { id: number }>;
+export type Question = Extract<Request, { timeout_ms: number }>;
 
 interface Answer {
   errorCode?: number;

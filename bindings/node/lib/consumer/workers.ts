@@ -1,7 +1,7 @@
 // Runs the user's functions.
 import { badArgument, describe } from "../errors";
 import type { ConsumerOptions } from "./option-table";
-import { DeadLetter, Later, RetryAfter } from "./outcomes";
+import { allOf, DeadLetter, Later, RetryAfter } from "./outcomes";
 import type { Payloads } from "./payloads";
 import { type Job, JOB_KINDS, type Place, type Scheduler } from "./scheduler";
 import type { BatchHandler, BySequence, Call, Delivery, Handler } from "./types";
@@ -97,6 +97,8 @@ export class Workers {
     try {
       const result = await this.#call(job, running);
       if (result instanceof Later) await this.#detach(id, result);
+      // `deliveries.map(async ...)` gives one, and nothing else would wait for its promises.
+      else if (Array.isArray(result)) await allOf(result);
       finished =
         JOB_KINDS[job.kind] === "lookup"
           ? this.scheduler.answer(id, result as number)
@@ -112,7 +114,7 @@ export class Workers {
   async #detach(id: number, later: Later): Promise<void> {
     this.scheduler.detach(id);
     this.#startJobs();
-    for (const result of await later.ended) if (result.status === "rejected") throw result.reason;
+    await later.ended;
   }
 
   #failed({ id, kind }: Job, error: unknown): boolean {

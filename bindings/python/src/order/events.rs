@@ -4,10 +4,10 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use kpart::order::{HeaderFormat, value_digest};
-use pyo3::exceptions::PyUnicodeDecodeError;
+use pyo3::exceptions::PySystemError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString};
+use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 
 /// librdkafka's `_PARTITION_EOF`.
 const END_OF_PARTITION: i32 = -191;
@@ -184,12 +184,7 @@ impl<'py> Record<'py> {
 
 /// The last header of a name counts, as in Java.
 fn read_headers<'py>(message: &Bound<'py, PyAny>, needs: &Needs) -> PyResult<Headers<'py>> {
-    let py = message.py();
-    let headers: Option<Bound<PyList>> = match message.call_method0(intern!(py, "headers")) {
-        Ok(headers) => headers.extract()?,
-        Err(error) if error.is_instance_of::<PyUnicodeDecodeError>(py) => None,
-        Err(error) => return Err(error),
-    };
+    let headers = mended_headers(message)?;
     let (mut bytes, mut order, mut ordering_key) = (0, UNKNOWN, None);
     for header in headers.iter().flatten() {
         let (name, value): (Bound<PyString>, Option<Bound<PyBytes>>) = header.extract()?;
@@ -211,4 +206,24 @@ fn read_headers<'py>(message: &Bound<'py, PyAny>, needs: &Needs) -> PyResult<Hea
         order,
         ordering_key,
     })
+}
+
+/// For a header's name that is not UTF-8, confluent-kafka raises once, and then gives a tuple with a hole
+/// that crashes the interpreter. This puts U+FFFD in the hole.
+pub fn mended_headers<'py>(message: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyList>>> {
+    let py = message.py();
+    let read = || message.call_method0(intern!(py, "headers"));
+    let headers: Option<Bound<PyList>> = match read() {
+        Err(error) if error.is_instance_of::<PySystemError>(py) => read(),
+        result => result,
+    }?
+    .extract()?;
+    for (place, header) in headers.iter().flatten().enumerate() {
+        if let (Some(list), Ok(pair)) = (&headers, header.cast::<PyTuple>())
+            && pair.get_item(0).is_err()
+        {
+            list.set_item(place, ("\u{fffd}", pair.get_item(1)?))?;
+        }
+    }
+    Ok(headers)
 }

@@ -43,6 +43,8 @@ pub struct Job {
     id: u64,
     kind: JobKind,
     message: Py<PyAny>,
+    /// An earlier call has seen one of the messages.
+    repeats: bool,
     /// Of a batch, all the messages.
     batch: Vec<Py<PyAny>>,
     /// The error to dead-letter with, or the key to look up.
@@ -52,6 +54,15 @@ pub struct Job {
 impl Job {
     /// The id, the name of the user's function, and its arguments. `lists` says that the handler takes those.
     pub fn into_tuple(self, py: Python<'_>, lists: bool) -> PyResult<Bound<'_, PyTuple>> {
+        for message in self
+            .batch
+            .iter()
+            .chain([&self.message])
+            .filter(|_| self.repeats)
+        {
+            // What a handler has made of the headers is its own affair.
+            let _ = events::mended_headers(message.bind(py));
+        }
         let message = self.message.into_bound(py);
         let (name, arguments) = match self.kind {
             JobKind::Handle if !lists => (intern!(py, "handler"), (message,).into_pyobject(py)),
@@ -166,8 +177,10 @@ impl State {
             self.waking = false;
             return None;
         };
+        let mut repeats = false;
         let mut message_of = |JobRecord { id, attempt, late }| {
             let message = &self.payloads[&id].message;
+            repeats |= attempt > 1;
             if late || attempt > 1 {
                 self.unusual
                     .insert(message.as_ptr().addr(), (attempt, late));
@@ -195,6 +208,7 @@ impl State {
             id,
             kind: job.kind,
             message,
+            repeats,
             batch,
             detail,
         })

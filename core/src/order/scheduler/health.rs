@@ -83,7 +83,7 @@ impl Scheduler {
             ));
         }
         if let stuck @ 1.. = self.stuck_keys(now).count() {
-            troubles.push(format!("{stuck} keys are stuck at one record"));
+            troubles.push(format!("keys that are stuck at one record: {stuck}"));
         }
         troubles
     }

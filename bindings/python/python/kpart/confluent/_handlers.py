@@ -45,8 +45,8 @@ class NeverRunsError(TypeError):
 
 
 def is_unfinished(result: object) -> bool:
-    if inspect.isgenerator(result) or inspect.isasyncgen(result):
-        raise NeverRunsError("a handler returned a generator, which nothing would run")
+    if inspect.isgenerator(result) or inspect.isasyncgen(result) or isinstance(result, map):
+        raise NeverRunsError("a handler returned a generator or a map, which nothing would run")
     return isinstance(result, Future) or inspect.isawaitable(result)
 
 
@@ -55,7 +55,9 @@ def is_future(result: object) -> bool:
 
 
 def work_in(result: object) -> list[Any]:
-    """The futures and awaitables that a function returned, alone or in a list."""
+    """The futures and awaitables that a function returned, alone or in a collection."""
+    if isinstance(result, dict):
+        return work_in(list(result.items()))
     if isinstance(result, list | tuple | set):
         return [work for item in result for work in work_in(item)]
     return [result] if is_unfinished(result) else []

@@ -105,9 +105,6 @@ class DeadLetterTopic:
             "timestamp": message.timestamp()[1],
             "error": (describe(error) + cause)[:ERROR_CHARACTERS],
         }
-        try:
-            own = list(message.headers() or [])
-        except UnicodeDecodeError:
-            own, added["headers_lost"] = [], "a header's name is not UTF-8, so the client cannot give them"
+        own = list(message.headers() or [])
         headers = own + [(f"kpart.{name}", str(value)) for name, value in added.items()]
         return self._sender.send(self._topic, message.value(), message.key(), headers=headers)
