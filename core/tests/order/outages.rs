@@ -97,6 +97,21 @@ fn ten_seconds_of_outage_dead_letter_nothing_however_quiet_the_topic() {
     }
 }
 
+#[test]
+fn a_lone_record_goes_on_within_two_seconds_of_the_outages_end() {
+    for (attempts, arrives_ms) in [("0", 0), ("3", 0), ("0", 9000), ("1", 1500), ("3", 9000)] {
+        let mut world = World::new(1, &[("dead_letter_after", attempts)]);
+        world.handler = down_until(BEGINS + 10_000, 0);
+        world.start();
+        world.run(400);
+        world.write(0, [1]);
+        world.run(100 + arrives_ms);
+        world.write(0, [1]);
+        world.finish(12_000 - arrives_ms, 0..1);
+        assert_eq!(world.stats().dead_lettered, 0);
+    }
+}
+
 fn poison_below(first_good: u32) -> Handler {
     Box::new(move |call| {
         match call.job.kind == JobKind::Handle && call.record.fact.key < Some(first_good) {

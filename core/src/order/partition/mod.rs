@@ -72,6 +72,8 @@ pub(super) struct Partition {
     pub(super) rescanned_at: i64,
     /// When a wait was last cut short because other partitions had the room.
     cut_short_at: i64,
+    /// When a pause or an outage last kept its handlers from working.
+    stalled_at: i64,
     next_pause_notice: i64,
     next_key_notice: i64,
     warned_of_size: bool,
@@ -105,6 +107,7 @@ impl Partition {
             unmerged: VecDeque::new(),
             rescanned_at: 0,
             cut_short_at: 0,
+            stalled_at: 0,
             next_pause_notice: 0,
             next_key_notice: 0,
             warned_of_size: false,

@@ -74,6 +74,13 @@ impl Partition {
     fn make_room(&mut self, shared: &mut Shared) {
         let (lane, budget) = (self.lane, &shared.queues.budget);
         let now = shared.context.now;
+        // Giving up the order would gain nothing while no handler can take the records.
+        if self.on_hold || shared.jobs.failures.outage.is_on() {
+            self.stalled_at = now;
+        }
+        if now - self.stalled_at < BLOCKED_MS {
+            return;
+        }
         // If the others made no room last time, they are stuck, and waiting for them again is no use.
         let blocked_long = self.pressure.blocked_for(now) >= BLOCKED_MS
             || now - self.cut_short_at < 2 * BLOCKED_MS;

@@ -12,6 +12,8 @@ use crate::order::{JobKind, Notice, NoticeKind, Outcome};
 
 /// So many doubtful records, with all that waits behind them, may yet be poison and no outage.
 const FEW: u32 = 8;
+/// The longest back-off of a doubtful record, during its `poison_wait_ms`.
+const LONE_PROBE_MS: i64 = 1000;
 
 /// What is known of a key's first records, once they have failed.
 pub struct Trouble {
@@ -47,6 +49,7 @@ pub struct Failure<'a> {
 pub struct Failures {
     /// The serial number of the newest call that has succeeded.
     pub proven: u64,
+    succeeded_at: Option<i64>,
     pub outage: Outage,
     /// The keys whose last attempt may be held back.
     held: Vec<u32>,
@@ -168,10 +171,18 @@ impl Failures {
             .expect("it has failed");
         trouble.strikes = trouble.strikes.saturating_add(counts.into());
         let (strikes, until) = (trouble.strikes, trouble.doubt.map_or(0, |(_, until)| until));
-        let due = now + context.backoff(strikes);
+        let mut due = now + context.backoff(strikes);
         let has_limit = allowed > 0 && failure.kind != JobKind::DeadLetter;
-        if has_limit && strikes + 1 >= allowed && trouble.is_doubtful(self.proven) && due < until {
-            trouble.held_from = Some(due);
+        if trouble.is_doubtful(self.proven) && now < until {
+            // Nothing else may be there to find out that the sink is back.
+            due =
+                due.min(now + context.jitter(LONE_PROBE_MS.max(context.options.retry_backoff_ms)));
+            // Just after a success, poison is the likelier cause, so the record gets no more calls than allowed.
+            let after_lull = self
+                .succeeded_at
+                .is_some_and(|at| until - wait - at > LONE_PROBE_MS);
+            let is_last = has_limit && strikes + 1 >= allowed;
+            trouble.held_from = (is_last && !after_lull && due < until).then_some(due);
         }
         let is_held = trouble.held_from.is_some();
         let has_waited = wait == 0 || failure.began_at >= until;
@@ -207,6 +218,7 @@ impl Failures {
     #[inline]
     pub fn succeeded(&mut self, serial: u64, queues: &mut Queues, context: &mut Context) {
         (self.proven, self.given_up) = (self.proven.max(serial), 0);
+        self.succeeded_at = Some(context.now);
         if self.outage.end("a call has succeeded", queues, context) {
             self.pardon(queues, context.now);
         }

@@ -24,9 +24,12 @@ struct Call {
     seat: Option<Seat>,
     timed_out: bool,
     first_key: u32,
-    /// A batch's other keys, and all its records.
+    batch: Option<Box<Batch>>,
+}
+
+struct Batch {
     more_keys: Vec<u32>,
-    batch: Vec<JobRecord>,
+    records: Vec<JobRecord>,
 }
 
 #[derive(Default)]
@@ -117,8 +120,7 @@ impl Jobs {
             seat: Some(seat),
             timed_out: false,
             first_key: key,
-            more_keys: Vec::new(),
-            batch: Vec::new(),
+            batch: None,
         };
         let (late, number) = (head.late, self.calls.vacant_key() as u32);
         match call.kind {
@@ -144,7 +146,8 @@ impl Jobs {
 
     pub fn batch(&self, id: u64, queues: &Queues) -> &[JobRecord] {
         let number = self.number_of(id, queues);
-        number.map_or(&[], |number| &self.calls[number].batch)
+        let batch = number.and_then(|number| self.calls[number].batch.as_ref());
+        batch.map_or(&[], |batch| &batch.records)
     }
 
     /// Frees a call's worker. Its keys stay taken.
@@ -201,7 +204,6 @@ impl Jobs {
         if call.kind == JobKind::Handle {
             self.durations.observe(context.now - call.began_at);
         }
-        let records = call.batch.len().max(1) as u32;
         let place = |queues: &Queues| {
             let lane = queues.key(call.first_key).lane as usize;
             place(lane, queues.entry(id).cluster.into())
@@ -212,7 +214,7 @@ impl Jobs {
                 let (kind, news) = (NoticeKind::DeadLetter, "was dead-lettered");
                 context.tell(about(id, queues, place(queues), kind, news));
             } else {
-                context.totals.done += u64::from(records);
+                context.totals.done += u64::from(call.records());
             }
             for key in call.keys() {
                 let lane = queues.key(key).lane as usize;
@@ -224,6 +226,20 @@ impl Jobs {
             }
             return Ok(true);
         }
+        self.fail(&call, outcome, place(queues), queues, context, completions);
+        Ok(false)
+    }
+
+    #[cold]
+    fn fail(
+        &mut self,
+        call: &Call,
+        outcome: Outcome<'_>,
+        place: &Place,
+        queues: &mut Queues,
+        context: &mut Context,
+        completions: &mut Vec<Completion>,
+    ) {
         context.totals.failed += 1;
         let can_dead_letter = context.options.has_dead_letter && call.kind != JobKind::DeadLetter;
         let outcome = match outcome {
@@ -233,13 +249,13 @@ impl Jobs {
         let failure = Failure {
             outcome,
             kind: call.kind,
-            records,
+            records: call.records(),
             began_at: call.began_at,
             proven: call.proven,
             serial: self.serial,
         };
         self.failures
-            .tell(&failure, id, place(queues), queues, context);
+            .tell(&failure, call.id, place, queues, context);
         let mut was_doubtful = None;
         for key in call.keys() {
             let lane = queues.key(key).lane as usize;
@@ -256,23 +272,33 @@ impl Jobs {
             }
         }
         if let Some(key) = was_doubtful {
-            let several = !call.more_keys.is_empty();
+            let several = call.keys().count() > 1;
             (self.failures.outage).failed(key, several, outcome, queues, context);
         }
-        Ok(false)
     }
 }
 
 impl Call {
+    fn records(&self) -> u32 {
+        self.batch
+            .as_ref()
+            .map_or(1, |batch| batch.records.len() as u32)
+    }
+
     fn keys(&self) -> impl Iterator<Item = u32> {
-        std::iter::once(self.first_key).chain(self.more_keys.iter().copied())
+        let more = self
+            .batch
+            .as_ref()
+            .map_or(&[][..], |batch| &batch.more_keys);
+        std::iter::once(self.first_key).chain(more.iter().copied())
     }
 
     /// Makes a batch of it. Each key gives all that it has before the next is asked, which leaves the most
     /// keys for other workers.
+    #[inline(never)]
     fn fill(&mut self, number: u32, seat: Seat, queues: &mut Queues, context: &Context) {
         let (mut room, mut key) = (context.options.batch.min(seat.limit), self.first_key);
-        let mut ranked = Vec::new();
+        let (mut ranked, mut more_keys) = (Vec::new(), Vec::new());
         loop {
             let list = |rank, record| ranked.push((rank, record));
             room -= queues.start(key, (number, room), context.now, list);
@@ -283,9 +309,10 @@ impl Call {
                 break;
             }
             key = next;
-            self.more_keys.push(key);
+            more_keys.push(key);
         }
         ranked.sort_unstable_by_key(|(rank, _)| *rank);
-        self.batch = ranked.into_iter().map(|(_, record)| record).collect();
+        let records = ranked.into_iter().map(|(_, record)| record).collect();
+        self.batch = Some(Box::new(Batch { more_keys, records }));
     }
 }

@@ -179,6 +179,7 @@ impl Ready {
     }
 
     /// The next key to run, and its worker, which is taken until `vacate`.
+    #[inline]
     pub fn pop(&mut self, now: i64) -> Option<(u32, Seat)> {
         let seat = |lane, is_retry, limit| Seat {
             lane,

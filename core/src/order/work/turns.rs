@@ -19,6 +19,7 @@ impl Queues {
     }
 
     /// The rank from which a key's records must wait for another topic's.
+    #[inline(never)]
     fn first_rank_elsewhere(&self, key: &Key) -> u64 {
         let heads = self.twins(key).filter_map(|twin| self.head(twin));
         heads.map(|head| head.rank).min().unwrap_or(u64::MAX)
@@ -35,6 +36,7 @@ impl Queues {
     }
 
     /// Offers a key that is not running to the workers, if it has a record to run.
+    #[inline]
     pub(super) fn make_ready(&mut self, slot: u32) {
         let (key, Some(&Entry { rank, .. })) = (self.key(slot), self.head(slot)) else {
             return;
@@ -50,6 +52,7 @@ impl Queues {
     }
 
     /// A key's first record has changed, so it may be the turn of another topic's.
+    #[inline]
     pub(super) fn wake_twins(&mut self, slot: u32) {
         if !self.siblings[self.key(slot).lane as usize].is_empty() {
             for twin in Vec::from_iter(self.twins(self.key(slot))) {
@@ -91,6 +94,7 @@ impl Queues {
     }
 
     /// Starts up to `room` of a key's first records as part of the call `call`, and lists them by rank.
+    #[inline]
     pub(super) fn start(
         &mut self,
         slot: u32,
@@ -149,6 +153,7 @@ impl Queues {
     }
 
     /// Removes a key's running records, and gives their cost. `each` gets their ids.
+    #[inline]
     pub(super) fn finish(&mut self, slot: u32, mut each: impl FnMut(u64)) -> u64 {
         let was_orphaned = self.key(slot).activity == Activity::Orphaned;
         let count = self.stop(slot);

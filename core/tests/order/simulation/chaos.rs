@@ -172,6 +172,8 @@ impl Chaos<'_> {
                 self.repairs.push((until.min(now + 700), cluster, None));
                 return;
             }
+            // Its repair would cut short the moment without a leader that follows a change.
+            (7..10, _) if world.clusters[cluster].logs[partition].dead => return,
             (7..10, _) => {
                 world.trace(("dead", cluster, partition, until - START));
                 let noticed = world.random.random();
@@ -187,7 +189,7 @@ impl Chaos<'_> {
             }
             (14, Some(member)) if self.paused.is_none() => {
                 let one = vec![PartitionOffset::new(TOPIC, partition as i32, -1)];
-                let partitions = (pick(2) == 0).then_some(one);
+                let partitions = world.random.random_bool(0.5).then_some(one);
                 world.disturbed_at =
                     world
                         .disturbed_at
@@ -208,7 +210,12 @@ impl Chaos<'_> {
     }
 
     fn change_log(&mut self, cluster: usize, partition: usize) {
-        if self.scenario.kind.is_reordered() || std::mem::replace(&mut self.has_changed, true) {
+        // Without a topic id, only the next record shows where a log was cut, so one must follow.
+        let is_too_late = self.world.now > CHAOS_ENDS - 1000;
+        if is_too_late
+            || self.scenario.kind.is_reordered()
+            || std::mem::replace(&mut self.has_changed, true)
+        {
             return;
         }
         let world = &mut *self.world;

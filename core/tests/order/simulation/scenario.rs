@@ -74,6 +74,7 @@ impl Scenario {
             ("retry_backoff_ms", "5"),
             ("retry_backoff_max_ms", "60"),
             ("stuck_after_ms", "300"),
+            ("poison_wait_ms", "300"),
             ("batch", pick(random, &["1", "1", "4", "50"])),
             ("handler_timeout_ms", pick(random, &["0", "50"])),
             ("has_hooks", pick(random, &["false", "true"])),
