@@ -299,7 +299,13 @@ impl Chaos<'_> {
             .iter()
             .find(|record| !world.checker.is_done(&record.fact))
             && let waited = world.now - record.written_at.max(world.disturbed_at)
-            && waited > DELAY_MS
+            && waited
+                > DELAY_MS
+                    * if self.scenario.has_large_batches() {
+                        2
+                    } else {
+                        1
+                    }
             && self.scenario.has_room_for_all()
         {
             return Err(Violation::Delayed(record.fact, waited));

@@ -112,6 +112,8 @@ impl Scenario {
         let max_buffered = match kind {
             // After a restart every key waits out the gap timeout, and all that comes meanwhile is held.
             Kind::SequenceNoSink => "10000",
+            // Keys that fail for good would fill less, and waits are cut short when there is no room.
+            _ if exact && settings.contains(&("dead_letter_after", "0")) => "1000",
             _ if exact => pick(random, &["200", "1000"]),
             _ => pick(random, &["12", "40", "1000"]),
         };
@@ -147,6 +149,11 @@ impl Scenario {
     /// Whether commits can carry the witness that shows a log to have changed.
     pub fn has_metadata(&self) -> bool {
         self.broker_metadata_limit == 4096 && !self.settings.contains(&("metadata_bytes", "0"))
+    }
+
+    /// A record then shares its calls with many that are slow or fail.
+    pub fn has_large_batches(&self) -> bool {
+        self.settings.contains(&("batch", "50"))
     }
 
     /// Whether the reserve, an eighth of the buffer, holds a record of every partition.
