@@ -78,10 +78,22 @@ fn failing_records_without_keys_hold_up_no_others() {
         world.log(0).append(record, 0);
     }
     world.start();
-    world.run(2000);
+    // With nothing else to handle, they are taken for an outage at first.
+    world.run(17_000);
     assert!(worst_wait(&mut world, 0) < 200);
     world.handler = taking(0);
     world.finish(40_000, 0..1);
+}
+
+#[test]
+fn healthy_keys_behind_the_long_backlogs_of_failing_ones_go_on_at_once() {
+    for failing in [2, 40] {
+        let mut world = World::new(1, &[]);
+        world.handler = failing_on(move |key| key < failing);
+        world.write(0, (0..50_000).map(|each| each % failing).chain(100..400));
+        world.start();
+        world.until(2500, |world| world.checker.done_count() == 300);
+    }
 }
 
 #[test]

@@ -20,7 +20,7 @@ const MAX_KEYS: usize = 100_000;
 const MAX_KEY_BYTES: u64 = 16 << 20;
 /// Steering looks at every parked key, so it waits a millisecond for each so many.
 const KEYS_PER_MS: usize = 500;
-/// Reading on costs a second read of it all, which a short outage is spared.
+/// Until an outage has lasted this long, only keys with long queues are parked. That spares a second read.
 const LOOK_AHEAD_MS: i64 = 15_000;
 
 struct Parked {
@@ -136,19 +136,17 @@ impl Parking {
     /// Makes room in a partition that is slow to drain, by parking the keys that are to blame.
     pub fn shed(&mut self, shared: &mut Shared) {
         let (now, outage) = (shared.context.now, &shared.jobs.failures.outage);
-        match outage.account() {
-            // What looks like an outage may be a long run of failing keys, with healthy ones behind it.
-            Some((since, _)) if now - since >= LOOK_AHEAD_MS => {
-                let until = now + shared.context.options.retry_backoff_max_ms;
-                shared.queues.set_aside(self.lane, until);
-            }
-            _ if outage.is_on() => return,
-            _ => {}
+        // What looks like an outage may be a long run of failing keys, with healthy ones behind it.
+        let looks_ahead = (outage.account()).is_some_and(|(since, _)| now - since >= LOOK_AHEAD_MS);
+        let only_deep = outage.is_on() && !looks_ahead;
+        if looks_ahead {
+            let until = now + shared.context.options.retry_backoff_max_ms;
+            shared.queues.set_aside(self.lane, until);
         }
         let (queues, workers) = (&shared.queues, shared.context.options.workers as u64);
         let load = queues.budget.load(self.lane);
         let deep = match queues.ready.waiting_in(self.lane) {
-            0 => 0,
+            0 if !only_deep => 0,
             // With keys waiting for workers, a backlog is only a backlog, unless one key has much of it.
             _ => (queues.budget.capacity() / 4 / workers)
                 .clamp(16 * SLOT, u64::MAX)
@@ -156,7 +154,8 @@ impl Parking {
         };
         let keys = || queues.keys_in(self.lane).filter(|(_, key)| !key.parked);
         let failing = keys().filter(|(_, key)| key.retry_at.is_some());
-        let failures_crowd = failing.map(|(_, key)| key.cost).sum::<u64>() * 4 >= load;
+        let failures_crowd =
+            failing.map(|(_, key)| key.cost).sum::<u64>() * 4 >= load && !only_deep;
         let to_blame = |key: &Key| {
             (key.records > 1 && key.cost >= deep) || (failures_crowd && key.retry_at.is_some())
         };

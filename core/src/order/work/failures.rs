@@ -175,8 +175,10 @@ impl Failures {
         let has_limit = allowed > 0 && failure.kind != JobKind::DeadLetter;
         if trouble.is_doubtful(self.proven) && now < until {
             // Nothing else may be there to find out that the sink is back.
-            due =
-                due.min(now + context.jitter(LONE_PROBE_MS.max(context.options.retry_backoff_ms)));
+            let longest = LONE_PROBE_MS.max(context.options.retry_backoff_ms * 5 / 4);
+            if due > now + longest {
+                due = now + context.jitter(longest);
+            }
             // Just after a success, poison is the likelier cause, so the record gets no more calls than allowed.
             let after_lull = self
                 .succeeded_at
