@@ -1,16 +1,56 @@
-"""Extracts examples from the manual, so that tests run what readers see."""
+"""Extracts examples from the manual, so that tests run what readers see.
+
+A block is named after its language, as in "```python python-place". Renderers show only the language.
+"""
 
 import re
+import subprocess
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-_FENCED = re.compile(r"^```(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+_FENCED = re.compile(r"^ *```(\S*) ?(\S*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Block:
+    page: str
+    language: str
+    name: str
+    code: str
+
+
+@cache
+def tracked(*patterns: str) -> list[str]:
+    """The files that match, as paths from the root: uncommitted ones included, ignored ones not."""
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns]
+    names = set(subprocess.check_output(listing, cwd=ROOT, text=True).splitlines())
+    return sorted(name for name in names if (ROOT / name).exists())
+
+
+@cache
+def all_blocks() -> list[Block]:
+    return [
+        Block(page, *found)
+        for page in tracked("*.md")
+        for found in _FENCED.findall((ROOT / page).read_text(encoding="utf-8"))
+    ]
+
+
+def block(name: str) -> Block:
+    found = [each for each in all_blocks() if each.name == name]
+    assert found, f"no block in the manual is named {name}"
+    assert len({each.code for each in found}) == 1, f"the blocks named {name} differ"
+    return found[0]
+
+
+def example(name: str) -> str:
+    return block(name).code
 
 
 def blocks(page: str, language: str) -> list[str]:
-    """The fenced blocks in `language` on a page such as "docs/python.md". There must be one."""
-    text = (ROOT / page).read_text(encoding="utf-8")
-    found = [code for fence, code in _FENCED.findall(text) if fence == language]
+    found = [each.code for each in all_blocks() if (each.page, each.language) == (page, language)]
     assert found, f"{page} has no {language} block"
     return found
 
