@@ -2,6 +2,7 @@
 
 mod arrow;
 mod clients;
+mod command;
 mod convert;
 mod encoders;
 mod error;
@@ -20,6 +21,8 @@ mod _native {
     use crate::arrow::{PartitionArray, partition_arrow};
     #[pymodule_export]
     use crate::clients::{Client, client, clients};
+    #[pymodule_export]
+    use crate::command::run_command;
     #[pymodule_export]
     use crate::encoders::{
         encode_int, encode_long, encode_schema_registry, encode_short, encode_text, encode_uuid,

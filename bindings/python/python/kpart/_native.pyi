@@ -29,6 +29,7 @@ __all__ = [
     "partition",
     "partition_arrow",
     "partition_iterable",
+    "run_command",
 ]
 
 _Key: TypeAlias = str | Buffer
@@ -40,6 +41,7 @@ SCHEMES: tuple[str, ...]
 class KpartError(ValueError):
     code: str
 
+def run_command(arguments: Sequence[str]) -> int: ...
 @overload
 def murmur2_partition(key: _Key, n: SupportsIndex) -> int: ...
 @overload

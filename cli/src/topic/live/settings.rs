@@ -76,6 +76,9 @@ impl Settings {
                 config.set(name, value);
             }
         }
+        if needs_to_find_authorities(config) {
+            config.set("ssl.ca.location", "probe");
+        }
         // librdkafka refuses a fetch that is smaller than a message. A broker sends a larger batch anyway.
         let limits = ["fetch.max.bytes", "message.max.bytes"];
         if limits.iter().all(|name| config.get(name).is_none()) {
@@ -153,4 +156,16 @@ impl Settings {
         };
         Ok(())
     }
+}
+
+/// An OpenSSL that is compiled in does not know where this system keeps its certificate authorities.
+/// With "probe", librdkafka tries the usual places, but no longer reads OpenSSL's variables.
+fn needs_to_find_authorities(config: &ClientConfig) -> bool {
+    let is_set = |name| config.get(name).is_some();
+    let is_exported = |name| std::env::var_os(name).is_some();
+    cfg!(all(feature = "vendored", target_os = "linux"))
+        && !["ssl.ca.location", "ssl.ca.pem"].into_iter().any(is_set)
+        && !["SSL_CERT_FILE", "SSL_CERT_DIR"]
+            .into_iter()
+            .any(is_exported)
 }
