@@ -112,7 +112,7 @@ public:
     }
 
 private:
-    // Performs the requests that are due. It gives false at one of the kind `last`.
+    // Performs the requests that are due. Returns false when it meets a request of the kind `last`.
     bool serve_until(int32_t last) {
         for (kpart_request request{}; core_->next_request(id_, request);) {
             if (request.kind == last) {

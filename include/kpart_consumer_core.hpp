@@ -41,7 +41,7 @@ struct Job {
     std::vector<kpart_job_record> listed;
     Payloads payloads;
     std::vector<Record> records;
-    // That of the record whose id the job has.
+    // The payload of the record whose id is the job's id.
     Payload *own = nullptr;
     Pending pending;
 };
@@ -92,7 +92,7 @@ public:
         return all;
     }
 
-    // Sees to the requests that any client may be given.
+    // The client's next request. Those that any client may be given are performed here.
     bool next_request(kpart_client id, kpart_request &request) {
         Payloads released;
         const std::lock_guard lock(mutex_);
@@ -329,7 +329,7 @@ private:
         }
     }
 
-    // One at a time: each that finds a job wakes the next.
+    // Wakes one worker. Each worker that finds a job wakes the next.
     void wake_a_worker() {
         if (!is_waking_ && kpart_scheduler_has_job(scheduler_.get()) > 0) {
             is_waking_ = idle_ > 0;

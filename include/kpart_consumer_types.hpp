@@ -130,7 +130,7 @@ private:
 struct ConsumerOptions {
     // The options of docs/ordering.md, such as {{"workers", "32"}, {"order", "sequence"}, {"header", "seq"}}.
     Settings values;
-    // These are read too. The group in the home cluster decides which partitions.
+    // More clusters to read. The group in the home cluster decides which partitions this consumer gets.
     std::vector<Settings> other_clusters;
     // Takes over a record, with the handler's last exception, after "dead_letter_after" failures or a
     // DeadLetter.

@@ -59,7 +59,7 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// With its bytes on the heap.
+    /// An owned copy, and the bytes that it takes on the heap.
     pub fn into_owned(self) -> (Entry<'static>, usize) {
         let mut size = size_of::<Self>();
         let mut own = |bytes: Bytes<'_>| -> Bytes<'static> {

@@ -12,7 +12,8 @@ use crate::scalar::Scalar;
 use crate::weighing::{Choice, Weighing};
 use crate::{Error, Excerpt, Flaw, Options, Place, Problem, Remark, Summary, Visit};
 
-/// From the first key with two readings, this many records wait until the readings are weighed.
+/// From the first key that can be read in two ways, this many records are held back to decide which
+/// way is right.
 const HELD_RECORDS: usize = 4000;
 const HELD_BYTES: usize = 4 << 20;
 

@@ -34,7 +34,7 @@ impl<'a> Scalar<'a> {
         }
     }
 
-    /// With what the user should be told of it.
+    /// The time, and any remark that the user should see about it.
     pub fn time(&self) -> (Option<i64>, Option<Remark>) {
         let text = match self {
             Self::Number(number) => return (Some(from_epoch(*number)), None),

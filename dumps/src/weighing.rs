@@ -1,7 +1,7 @@
-//! Tells which of two readings of a dump's keys is right, by where the records lie.
+//! Decides between two ways to decode a dump's keys (two *readings*), by the records' partitions.
 //!
-//! A writer places a wrong reading in the right partition only by chance, so this is evidence and
-//! no guess. Without enough of it, nothing is decided.
+//! A scheme puts wrongly decoded bytes in the record's partition only by chance, so the reading
+//! that a writer explains is the right one. With too few records, nothing is decided.
 
 use kpart::audit::{Audit, Key, Options, Record};
 use kpart::{PartitionCount, Scheme};
@@ -61,9 +61,9 @@ pub struct Weighing {
 
 pub enum Choice {
     Certain(usize),
-    /// It counts only where a writer explains it.
+    /// The likelier reading, which counts only if a writer explains it.
     Likely(usize),
-    /// Only the reading that lost fits: a key of the other kind, or a stray that fits by chance.
+    /// Only the rejected reading fits. The key may really be of that kind, or may fit by chance.
     Neither,
 }
 

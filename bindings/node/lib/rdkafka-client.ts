@@ -56,7 +56,7 @@ export function connectedClient(producer: object): [Client, Record<string, strin
       .filter(([, value]) => ["string", "number", "boolean"].includes(typeof value))
       .map(([name, value]) => [name, String(value)]),
   );
-  // That wrapper sets this by itself for a `kafkaJS` block, so it is not the user's word.
+  // That wrapper sets this by itself for a `kafkaJS` block, so it is not the user's choice.
   if (client !== producer && settings.partitioner === "murmur2_random") delete settings.partitioner;
   return [client, settings];
 }

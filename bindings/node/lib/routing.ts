@@ -30,7 +30,10 @@ export class Routing {
   loss: Error | undefined;
   readonly #held = new Map<number, Parameters<Produce>>();
   readonly #requests = new Map<number, { resolve: () => void; reject: (error: Error) => void }>();
-  /** Counts that core lets this place by. A call to the router costs three times what the hash does. */
+  /**
+   * Counts that the router allows this class to place keys by, without a call. A call costs three times what
+   * the hash does.
+   */
   readonly #leases = new Map<string, number>();
   readonly #placesNull: boolean;
   #tickets = 0;

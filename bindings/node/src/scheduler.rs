@@ -103,7 +103,7 @@ impl Scheduler {
     }
 
     /// `order` is a number, or the bytes of the header that holds one. Anything else is unreadable.
-    /// The fields come apart, since an object for each record costs far more.
+    /// The fields are separate arguments, since an object for each record costs far more.
     #[napi(catch_unwind)]
     #[allow(clippy::too_many_arguments)]
     pub fn push(
@@ -173,7 +173,7 @@ impl Scheduler {
         Ok(self.complete(id, Outcome::Done)?.release)
     }
 
-    /// Whether to drop the payload, and whether a notice will tell of the failure.
+    /// Whether to drop the payload, and whether a notice will report the failure.
     #[napi(catch_unwind)]
     pub fn fail(
         &mut self,

@@ -93,7 +93,8 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
 
 fn notes(trace: &TraceReport, view: &View<'_>) -> Vec<String> {
     let mut notes = view.notes_on_the_read();
-    // There the option is for the key that was asked for.
+    // In `trace`, --key-type describes the key that was asked for, and --dump-key-type the dump's
+    // keys.
     notes
         .iter_mut()
         .for_each(|note| *note = note.replace("--key-type", "--dump-key-type"));

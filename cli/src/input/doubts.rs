@@ -1,4 +1,4 @@
-//! Keys that a file has probably changed, each with its cause and the way out.
+//! Keys that a file has probably changed, each with its cause and its fix.
 
 use anyhow::{Result, bail};
 use kpart::key::KeyType;
@@ -33,7 +33,8 @@ pub fn check_text(key: &[u8], may_span_lines: bool) -> Result<()> {
 }
 
 /// Refuses what a spreadsheet, a data frame or a database writes in place of an id. In a list of
-/// lines `1.0` or `null` may well be a key, so there it only says that this one is doubtful.
+/// lines `1.0` or `null` may well be a key, so there it only reports that the key may have been
+/// changed.
 pub fn check_spelling(key: &[u8], key_type: Option<KeyType>, origin: Origin) -> Result<bool> {
     let problem = match (Mangling::of(key), key_type) {
         (None, _) | (_, Some(KeyType::Text | KeyType::Hex | KeyType::Base64)) => return Ok(false),

@@ -20,7 +20,7 @@ use crate::output::tell;
 
 const BATCH_KEYS: usize = 1 << 14;
 const BATCH_BYTES: usize = 1 << 20;
-/// A table that was drawn for the screen has a rule within this many lines.
+/// A table that was drawn for the screen has a line of dashes within this many lines.
 const RULE_LINES: u64 = 3;
 
 #[derive(clap::Args)]

@@ -26,7 +26,7 @@ pub struct View<'a> {
     pub report: &'a Report,
     pub origin: &'a Origin,
     pub read: &'a ReadArgs,
-    /// The name that the gate's scheme was given by.
+    /// The name that the user gave to `--expect`.
     pub expected: Option<&'a str>,
     pub bookmark: Option<&'a Bookmark>,
 }

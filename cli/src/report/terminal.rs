@@ -164,7 +164,8 @@ fn by_header(view: &View<'_>) -> Vec<String> {
         let counts = Vec::from_iter(keyed.into_iter().chain(null)).join("; ");
         format!("{header} = {}, {counts}", wording::label_text(row))
     };
-    // The culprit may be small, so order by the records that are not the main writer's.
+    // The producer at fault may write few records, so order by the records that are not the main
+    // writer's.
     let astray = |row: &LabelShares| {
         let main_share = row.shares.writers.first().copied().unwrap_or(0.0);
         (row.records as f64 * (1.0 - main_share)).round() as u64 + row.null_key_records

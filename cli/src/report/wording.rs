@@ -7,7 +7,7 @@ use kpart::words::{brief_time, counted, exact_time, number, percent, shown, some
 
 use super::{NO_SCHEME, View, tally};
 
-/// Below this, that no scheme stands out says little about the producers.
+/// With fewer keys than this, finding no matching scheme says little about the producers.
 const FEW_KEYS: u64 = 30;
 
 impl View<'_> {
@@ -197,7 +197,7 @@ impl View<'_> {
         }
     }
 
-    /// With its count, where that is not simply the topic's.
+    /// A writer's name, with its partition count if that is not simply the topic's.
     pub(super) fn writer_name(&self, writer: &Writer) -> String {
         let mut writers = self.report.writers.iter().chain([writer]);
         match writers.all(|it| it.partitions == self.report.partitions) {

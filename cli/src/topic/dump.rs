@@ -1,4 +1,4 @@
-//! Reads a dump, and words what its reader has to say in terms of the command's options.
+//! Reads a dump, and rewords the reader's remarks in terms of the command's options.
 
 use std::path::Path;
 
@@ -53,7 +53,7 @@ pub(super) fn bookmark(source: &Source<'_>, path: &Path) -> Result<Bookmark> {
     let mut audit = audit::Audit::new(source.options());
     let mut ends = Vec::new();
     let summary = feed(source, path, Vec::new(), &mut |record| {
-        // It refuses a partition that cannot be.
+        // The audit refuses an impossible partition number.
         audit.add(&audit::Record::new(audit::Key::Null, record.partition))?;
         let (at, offset) = (
             record.partition as usize,
@@ -162,7 +162,7 @@ pub(super) fn notes(summary: &Summary, report: &Report) -> Vec<String> {
     notes
 }
 
-/// What only the user can say of a key that has two readings.
+/// The question to ask the user about a key that can be read in two ways.
 fn question(flaw: Flaw) -> &'static str {
     match flaw {
         Flaw::Number => ", so say which with --key-type text, int32 or int64",

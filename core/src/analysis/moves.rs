@@ -54,7 +54,8 @@ impl Moves {
         let pairs = place(self.from)?.into_iter().zip(place(self.to)?);
         for (key, (from, to)) in keys.iter().zip(pairs) {
             let is_new = self.census.add(key);
-            // A key that neither side hashes stays nowhere, so it does not count as staying put.
+            // A key that neither side hashes has no fixed partition, so it does not count as
+            // unmoved.
             if key.is_some() && (from != to || from == UNKEYED) {
                 let (keys, records) = self.moved.entry((from, to)).or_default();
                 *keys += u64::from(is_new);
@@ -82,7 +83,8 @@ impl Moves {
         flows
     }
 
-    /// Holds whether or not the input had such keys: a file of lines cannot show them.
+    /// Reported whether or not the input had null or empty keys, since a file of lines cannot show
+    /// them.
     pub fn pileups(&self) -> Vec<Pileup> {
         let place = |(rule, partitions): Placement, key| rule.partition(key, partitions);
         [

@@ -101,7 +101,8 @@ fn examine_earlier(
     (earlier, writers)
 }
 
-/// No writer vouches for a whole key, so the doubtful ones count only if every part did.
+/// Indexes the records by their whole keys, where the routing hashes only a part. No writer can
+/// confirm a whole key, so ambiguous keys count only if none of the hashed parts was left out.
 fn whole_keys(stream: Stream, placed: &Attributed) -> KeyIndex {
     let mut index = stream.finish().index;
     for at in 0..index.placements.len() {
@@ -138,7 +139,7 @@ impl Topic {
         Some(Candidate { scheme, count })
     }
 
-    /// The writers that explain a specimen, unless it has nothing to hash.
+    /// The writers that explain a sampled record, unless it has nothing to hash.
     pub(super) fn explainers_of(&self, specimen: &Specimen) -> Option<WriterSet> {
         specimen.with_record(|record| {
             let hashed = routing::hashed(self.options.routing.as_ref(), record)?;

@@ -1,4 +1,4 @@
-//! The gate's answer.
+//! The result of checking every keyed record against an expected rule.
 
 use serde::Serialize;
 
@@ -15,7 +15,8 @@ pub enum Outcome {
     Pass,
     /// A keyed record is in another partition, or the window has a fault.
     Fail,
-    /// Nothing contradicts it, but something that it takes was not read or could not be checked.
+    /// No record contradicts the rule, but some that are needed were not read or could not be
+    /// checked.
     Unproven,
 }
 
@@ -41,7 +42,7 @@ pub struct Expectation {
     pub last_mismatch: Option<i64>,
     /// One for each of [`Options::require`](super::Options::require).
     pub required: Vec<RequiredProducer>,
-    /// How the writers would come to pass, unless a finding says so.
+    /// What the writers must change to pass, unless a finding already says so.
     pub way: Option<Way>,
 }
 

@@ -32,7 +32,8 @@ pub(super) struct KeyIndex {
     /// Where each key is in the arena.
     slots: Vec<u32>,
     has_dismissed: bool,
-    /// The sample has one key in this many. Strays and hot keys are here beside it.
+    /// The sample has one key in this many. Hot keys, and keys with unexplained records, are kept
+    /// in addition.
     pub one_key_in: u64,
     /// The writer that explains every record that was dropped, if one does.
     pub explains_dropped: Option<Candidate>,

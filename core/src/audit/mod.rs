@@ -22,6 +22,9 @@
 //! the writers, `attribute`, which divides the records among them, `findings`, which names the
 //! causes, and `summarize`, which writes the report. `examine` runs the second and third, and gives
 //! the verdict.
+//!
+//! A *writer* is a scheme and a partition count that explain some of the records. A *stray* is a
+//! record that no writer explains. The *window* is the range of offsets or times that is audited.
 
 mod attribute;
 mod collect;
@@ -135,9 +138,9 @@ impl Audit {
     /// Takes in an audit of other records of the same topic.
     ///
     /// The result is that of one pass, with three limits. Past the memory budget, audits with
-    /// different leading writers can no longer vouch for the records that they dropped. Times that
-    /// run backwards are seen only within a piece, and between pieces that do not interleave. And
-    /// of more than 1,000 values of a header, other ones may be kept apart.
+    /// different leading writers can no longer say which writer explains the records that they
+    /// dropped. Times that run backwards are seen only within a piece, and between pieces that do
+    /// not interleave. And of more than 1,000 values of a header, a different 1,000 may be listed.
     pub fn merge(&mut self, other: Self) -> Result<(), Error> {
         if self.options != other.options {
             return Err(Error::DifferentOptions);
@@ -167,7 +170,7 @@ impl Audit {
         Ok(())
     }
 
-    /// Says that some of the window was not read, so that nothing can be called sound.
+    /// Says that some of the window was not read, so that the report cannot give an all-clear.
     pub fn mark_partial(&mut self) {
         self.source.partial = true;
     }

@@ -10,8 +10,8 @@ pub enum Key<'a> {
     Null,
     /// The key's own bytes.
     Exact(&'a [u8]),
-    /// The likeliest reading of an ambiguous dump. It counts where a writer explains it, and as
-    /// [`Lost`](Self::Lost) elsewhere.
+    /// The likeliest bytes, where a dump is ambiguous. The record counts if a writer explains it,
+    /// and is otherwise treated as [`Lost`](Self::Lost).
     Doubtful(&'a [u8]),
     /// Bytes from a dump that hold U+FFFD. The dump may have put that in place of binary, or the
     /// topic may hold it.
@@ -21,7 +21,7 @@ pub enum Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    /// The bytes that the source shows, however doubtful.
+    /// The bytes that the source shows, even if they may be wrong.
     pub fn bytes(self) -> Option<&'a [u8]> {
         match self {
             Self::Exact(key) | Self::Doubtful(key) | Self::Replaced(key) => Some(key),
@@ -39,8 +39,8 @@ pub enum Value<'a> {
     Null,
     /// Its bytes, or its text where the source has decoded it.
     Bytes(&'a [u8]),
-    /// It is not empty, and is what the function makes of the input. Few values are looked at, so
-    /// this spares a source the decoding of the rest.
+    /// A value that is not empty, as encoded bytes and the function that decodes them. The audit
+    /// looks at few values, so most are never decoded.
     Encoded(&'a [u8], fn(&[u8]) -> Vec<u8>),
 }
 

@@ -44,10 +44,11 @@ pub struct Report {
     pub partitions_inferred: bool,
     /// Whether some of the window was not read.
     pub partial: bool,
-    /// Whether that is because the records did not come in the order of the log.
+    /// Whether the read is partial because the records did not come in the order of the log.
     #[serde(skip)]
     pub out_of_order: bool,
-    /// Or because the source has nothing from these partitions, though the topic must.
+    /// The partitions that must have records, and of which the source has none. They make the read
+    /// partial.
     #[serde(skip)]
     pub missing_partitions: Vec<i32>,
     /// Whether the keys were sampled, so that every figure that needs them is an estimate.
@@ -67,7 +68,7 @@ pub struct Report {
     /// Whether those count as having no key, because a likely client spreads them.
     #[serde(skip)]
     pub empty_keys_unkeyed: bool,
-    /// Records whose key was lost, or was doubtful and fits no writer.
+    /// Records whose key was lost, or was ambiguous in the dump and fits no writer.
     pub damaged_records: u64,
     /// Records without the part that the declared routing hashes.
     pub unrouted_records: u64,
@@ -225,7 +226,7 @@ pub struct SampleRecord {
     /// Its timestamp.
     #[serde(serialize_with = "shown::time")]
     pub time: Option<i64>,
-    /// The names of its headers, which often betray a library or a service.
+    /// The names of its headers, which often identify a library or a service.
     pub header_names: Vec<String>,
 }
 

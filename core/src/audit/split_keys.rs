@@ -69,7 +69,8 @@ pub struct HotKey {
     pub records: u64,
 }
 
-/// The split and misplaced keys that the audit kept: all of them, unless they passed its memory.
+/// The split and misplaced keys that the audit kept: all of them, unless they exceeded its memory
+/// budget.
 #[derive(Debug)]
 pub struct SplitKeys {
     hashed: KeyIndex,

@@ -94,7 +94,8 @@ impl Topic {
         })
     }
 
-    /// The rule of three, for a writer with an unrelated hash.
+    /// The smallest second writer that would have shown, by the statistical rule of three. It
+    /// assumes an unrelated hash.
     fn detection_limit(&self) -> Option<f64> {
         let disagreement = 1.0 - 1.0 / f64::from(self.partitions.get());
         let keys = self.placed.index.keys().count() as f64;

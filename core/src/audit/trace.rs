@@ -1,4 +1,4 @@
-//! Every record of one key and of its twins.
+//! Every record of one key, and of the keys that spell the same id in another encoding (its twins).
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,10 +30,10 @@ pub struct Trace {
 #[derive(Debug)]
 struct Kept {
     key: Box<[u8]>,
-    /// Where it is not the key.
+    /// The bytes that were hashed, if they are not the key.
     hashed: Option<Box<[u8]>>,
     form: Option<Form>,
-    /// The unlikely reading that makes it a twin, if it takes one.
+    /// The encoding that had to be assumed for this key to match the id, if it is an unlikely one.
     guess: Option<Form>,
     value_bytes: Option<usize>,
     is_tombstone: bool,
@@ -126,7 +126,7 @@ impl Trace {
         }
     }
 
-    /// The audit, for the source to mark.
+    /// The audit, so that the source can call its `mark_` methods.
     pub fn audit(&mut self) -> &mut Audit {
         &mut self.audit
     }

@@ -1,4 +1,5 @@
-//! What every part of the scheduler works with: the options, the time, and what is owed to the driver.
+//! What every part of the scheduler works with: the options, the time, and the requests that the
+//! driver has yet to take.
 
 use std::collections::VecDeque;
 
@@ -6,7 +7,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Error, Notice, NoticeKind, Options, Request, Stats};
 
-/// With this many requests unread, notices that come by the key are dropped. The statistics count on.
+/// With this many requests unread, notices about single keys are dropped. The statistics still count
+/// them.
 const BACKLOG: usize = 10_000;
 
 pub(super) struct Context {
@@ -54,7 +56,8 @@ impl Context {
         xxh3_64_with_seed(&self.now.to_le_bytes(), self.draws)
     }
 
-    /// From three fifths of `longest` to all of it, so that waits which begin together do not end so.
+    /// From three fifths of `longest` to all of it, so that waits which begin together do not end
+    /// together.
     pub fn jitter(&mut self, longest: i64) -> i64 {
         longest - (self.random() % (longest as u64 * 2 / 5 + 1)) as i64
     }
@@ -65,7 +68,8 @@ impl Context {
         self.jitter((doubled * 5 / 4).min(self.options.retry_backoff_max_ms))
     }
 
-    /// What concerns the driver's own memory, and must not wait for a certain client.
+    /// The next request that frees payloads or cancels handlers. Any client may take it, so it never
+    /// waits for a blocked one.
     pub fn for_anyone(&mut self) -> Option<Request> {
         if let Some((topic, partition)) = self.given_up.pop() {
             return Some(Request::Cancel { topic, partition });

@@ -1,4 +1,8 @@
 //! Consuming in parallel without losing each key's order. `docs/scheduler.md` explains the design.
+//!
+//! Of several clusters, the *home* cluster is the first: its group assigns the partitions, and its
+//! commits hold the checkpoints. The *sink* is whatever the user's handler writes to. A *stamp* is
+//! a record's timestamp.
 
 mod checkpoint;
 mod cluster;

@@ -5,11 +5,11 @@ use serde::Serialize;
 super::coded! {
     /// What a [`Notice`] is about.
     NoticeKind {
-        /// An attempt at a record failed. Attempts 1, 2, 4, 8 and so on are told of.
+        /// An attempt at a record failed. Attempts 1, 2, 4, 8 and so on get a notice.
         HandlerFailed = "handler_failed",
         /// Every key fails, so only a few records are tried.
         Outage = "outage",
-        /// That has ended.
+        /// The outage has ended.
         OutageOver = "outage_over",
         /// A record lacks the header that holds its ordering key.
         KeyMissing = "key_missing",
@@ -35,11 +35,11 @@ super::coded! {
         OrderUnreadable = "order_unreadable",
         /// A partition cannot be read.
         PartitionUnavailable = "partition_unavailable",
-        /// It can be read again.
+        /// The partition can be read again.
         PartitionAvailable = "partition_available",
         /// No broker of a cluster answers.
         ClusterDown = "cluster_down",
-        /// One does again.
+        /// A broker of that cluster answers again.
         ClusterUp = "cluster_up",
         /// A client reported an error that may pass.
         ClientError = "client_error",
@@ -65,7 +65,7 @@ pub struct Notice {
     pub kind: NoticeKind,
     /// A sentence, which is harmless in a terminal.
     pub text: String,
-    /// It is no cause for a warning.
+    /// The notice is for information, and need not be logged as a warning.
     pub routine: bool,
     /// The cluster.
     pub cluster: u32,

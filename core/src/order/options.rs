@@ -259,7 +259,7 @@ impl Options {
             || bytes.saturating_mul(whole) >= self.max_buffered_bytes * part
     }
 
-    /// A source that runs ahead is paused once this fraction of the room is held: one in so many.
+    /// A source that runs ahead is paused once held records fill 1/n of the room. This returns n.
     pub(super) fn ahead_share(&self) -> u64 {
         match self.order {
             // The missing number may be in any source, so each must have room left for another turn.

@@ -10,7 +10,7 @@ use super::{Error, ErrorKind, Notice, UNKNOWN};
 /// What a client is for. Each has requests of its own, so one that blocks delays no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
-    /// No Kafka client, but the user's side: notices, and the end of the run.
+    /// Not a Kafka client. It stands for the application, and gets notices and the end of the run.
     App,
     /// Fetches and commits offsets. In the home cluster it is the group's member. It reads no records.
     Group,
@@ -201,7 +201,7 @@ pub enum Request {
         id: u64,
         partitions: Vec<PartitionOffset>,
     },
-    /// The revoked partitions are done with, so the rebalance may go on.
+    /// The scheduler has finished with the revoked partitions, so the rebalance may go on.
     LetGo,
     /// Stop reading `stop`, and drop what was fetched of them. Then read `start`, each from its offset.
     Read {
@@ -299,7 +299,7 @@ pub struct Job {
     pub id: u64,
     /// Whom to call.
     pub kind: JobKind,
-    /// The calls that the record has been in, with this one. It goes on counting when it is dead-lettered.
+    /// How many calls the record has been in, this one included. The count goes on in the dead-letter handler.
     pub attempt: u32,
     /// The record could not be put in its place in the order.
     pub late: bool,
@@ -336,7 +336,8 @@ pub enum Outcome<'a> {
     Failed(&'a str),
     /// Retry after this many milliseconds. It does not count as a failure.
     RetryAfter(u32),
-    /// Give the record to the dead-letter handler. A batch is split to find which. With no such handler, it has `Failed`.
+    /// Give the record to the dead-letter handler. A batch is split to find the record. Without such a handler,
+    /// this counts as `Failed`.
     DeadLetter(&'a str),
     /// A lookup's answer: the key's next sequence number, or -1 if the sink has none.
     Next(i64),
@@ -347,6 +348,7 @@ pub enum Outcome<'a> {
 pub struct Completed {
     /// Drop the payloads of its records.
     pub release: bool,
-    /// A `handler_failed` notice will tell of it. Those come in the same order, so a driver can add the error.
+    /// A `handler_failed` notice will report this failure. Notices come in the order of the failures, so a
+    /// driver can attach its own error object.
     pub told: bool,
 }

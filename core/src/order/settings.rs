@@ -1,4 +1,5 @@
-//! The user's client configuration: what it means to the scheduler, and what must be laid over it.
+//! The user's client configuration: what it means to the scheduler, and which settings the scheduler
+//! overrides.
 
 use super::options::Options;
 use super::{Edge, Error, ErrorKind, Role};
@@ -14,7 +15,7 @@ const COMMIT_MARGIN_MS: i64 = 1000;
 /// What a cluster's readers have been found to need.
 #[derive(Clone, Copy)]
 pub(super) struct Tuning {
-    /// Fetches wait long.
+    /// Fetches use the longer wait, `PATIENT_FETCH_MS`.
     pub patient: bool,
     /// The records to fetch ahead.
     pub prefetch: u64,
@@ -35,7 +36,7 @@ impl Tuning {
     }
 }
 
-/// Why a switch must stay off, if it must.
+/// Why a boolean setting must be false, if it must.
 fn harm(name: &str) -> Option<&'static str> {
     Some(match name {
         "enable.auto.commit" | "auto.commit.enable" | "autoCommit" => {
@@ -67,7 +68,7 @@ impl Settings {
                 "group.id is missing: every cluster needs one, to store its offsets".into(),
             );
         }
-        // Without any, librdkafka waits for good and reports nothing.
+        // Without servers, librdkafka waits for ever and reports nothing.
         if settings.servers().is_empty() {
             return refuse("bootstrap.servers is missing".into());
         }
@@ -141,7 +142,7 @@ impl Settings {
         self.get(name).is_none()
     }
 
-    /// The settings to lay over the user's.
+    /// The settings that override the user's.
     pub fn overlay(&self, options: &Options, role: Role, tuning: Tuning) -> Config {
         let mut fixed = vec![
             ("enable.auto.commit", "false"),
@@ -156,7 +157,8 @@ impl Settings {
         }
         match role {
             Role::App => {}
-            // It reads nothing, but must notice new partitions sooner than the default five minutes.
+            // The group's client reads no records, but must notice new partitions sooner than the default
+            // five minutes.
             Role::Group => defaults.push(("topic.metadata.refresh.interval.ms", 10_000)),
             Role::Probe => {
                 // The other clients log the same connection errors.

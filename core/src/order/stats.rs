@@ -105,7 +105,8 @@ pub struct PartitionStats {
     pub committed: i64,
     /// Its unfinished records in memory.
     pub buffered: usize,
-    /// Those, the parked ones, and the offsets that are yet to be read. -1 until the log's end is known.
+    /// The buffered records, the parked ones, and the offsets that are yet to be read. -1 until the log's
+    /// end is known.
     pub lag: i64,
     /// Whether the user or the scheduler has paused it.
     pub paused: bool,

@@ -77,7 +77,7 @@ impl Count {
 
     /// Gives the count that was in use.
     pub fn adopt(&mut self, seen: Seen) -> Option<PartitionCount> {
-        // A count that came without an id may be another topic's, so the old id must not vouch for it.
+        // A count without an id may be a new topic's, so forget the old id.
         match seen.id {
             None => self.id = None,
             id => self.note_id(id),

@@ -55,8 +55,9 @@ pub struct Record<'a> {
     pub partition: i32,
 }
 
-/// Spares a binding the router's call for each record, where that is costly. For this long, and until
-/// it tells the router anything about the topic, it may itself place by this count every key that the rule hashes.
+/// Lets a binding skip the router's call for each record, where that call is costly. For `ms`, the binding may
+/// place every hashed key by `count` itself. The lease ends early if the binding tells the router anything
+/// about the topic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Lease {
     pub count: PartitionCount,
@@ -70,7 +71,7 @@ pub enum Admission {
     Send {
         partition: i32,
     },
-    /// Keep it until a step names its ticket.
+    /// Keep the record until a [`Step`] names its ticket, the number that the binding gave it.
     Hold,
     /// Fail the call, as the client would.
     Refuse {
@@ -100,7 +101,7 @@ pub enum Step {
     },
     /// Answers [`Router::request`](super::Router::request).
     Count { ticket: u64, count: PartitionCount },
-    /// The same, where there is no count to be had.
+    /// Answers a request for a count that could not be fetched.
     NoCount {
         ticket: u64,
         code: i32,
@@ -113,7 +114,7 @@ pub enum Step {
         after: PartitionCount,
         text: String,
     },
-    /// The same. The last count stands.
+    /// Log the text, then tell the user's callback. The last count stays in use.
     RefreshFailed {
         topic: String,
         code: i32,

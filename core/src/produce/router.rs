@@ -125,7 +125,8 @@ impl Router {
         known(&mut self.topics, topic).note_send(&self.policy, now)
     }
 
-    /// Hears that the client refused a record, and says whether to route it again, which holds it.
+    /// Takes the client's refusal of a record. Returns true if the binding should route it again, which
+    /// will hold it until the count is refreshed.
     pub fn refused(&mut self, record: Record<'_>, code: i32) -> bool {
         let choice = choose(self.rule, self.mode, self.knows_mode, record);
         let topic = self.topics.get_mut(record.topic);

@@ -98,7 +98,7 @@ fn closest_mode(rule: Rule) -> &'static Client {
     closest.expect("the table has librdkafka's modes")
 }
 
-/// librdkafka refuses idempotence beside any of these, so each is the user's word against it.
+/// librdkafka refuses idempotence beside any of these, so setting one counts as turning it off.
 fn leaves_room_for_idempotence(given: &Settings) -> bool {
     let acks = get(given, &["acks", "request.required.acks"]);
     let retries = number(given, &["retries", "message.send.max.retries"]);

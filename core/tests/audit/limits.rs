@@ -1,4 +1,5 @@
-//! Sampling past the memory budget, the gate that stays exact, and refused records.
+//! Sampling past the memory budget, the check of an expected scheme, which stays exact, and refused
+//! records.
 
 use kpart::Scheme::{Crc32, Murmur2};
 use kpart::audit::{Audit, Error, Key, Options, Outcome, Record, Start, Verdict};

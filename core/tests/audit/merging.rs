@@ -11,7 +11,8 @@ use crate::generator::Encoding::{Digits, Long};
 use crate::generator::{Log, audit_of};
 use crate::topic::count;
 
-/// Twins, a second writer, a few strays, deletes and null keys.
+/// A topic with ids in two encodings, a second writer, a few misplaced records, deletes and null
+/// keys.
 fn troubled(seed: u64) -> Log {
     let mut log = Log::new(seed);
     log.scheme = Murmur2;

@@ -1,4 +1,4 @@
-//! What lies outside the window or the sample is looked at, and what cannot be is no pass.
+//! The audit checks what lies outside the window or the sample, and gives no pass where it cannot.
 
 use std::collections::BTreeMap;
 

@@ -254,7 +254,7 @@ fn damaged_keys_stay_out_of_the_verdict() {
     let few = report(2);
     assert_eq!((few.verdict, few.split_keys), (Verdict::Consistent, 0));
     assert_eq!((few.keyed_records, few.damaged_records), (100, 2));
-    // The doubtful reading is nearly always right here, so the one misfit may be real.
+    // Nearly all the ambiguous keys fit here, so the one that does not may really be misplaced.
     assert_eq!(report(100).verdict, Verdict::Inconclusive);
 }
 

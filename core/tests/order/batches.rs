@@ -67,7 +67,7 @@ fn only_the_poison_records_of_a_batch_are_dead_lettered() {
             ("retry_backoff_ms", "5"),
         ];
         let mut world = poisoned(&settings, poison.clone(), Outcome::Failed("poison"));
-        // With so few keys, all of them may be at a poison record at once. That is an outage, to all appearances.
+        // With so few keys, all of them may be at a poison record at once. That looks exactly like an outage.
         let keys = if count > 2 && keys == 3 { 1000 } else { keys };
         world.write(0, (0..2000).map(|_| random.random_range(0..keys)));
         world.start();

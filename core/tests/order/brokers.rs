@@ -1,4 +1,5 @@
-//! Brokers that die, refuse or dawdle. Only what depends on them waits, and fatal errors have a kind.
+//! Brokers that die, refuse or answer slowly. Only what depends on them waits, and fatal errors have
+//! a kind.
 
 use kpart::order::{Client, ErrorKind, Event, Role};
 

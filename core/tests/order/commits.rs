@@ -1,4 +1,4 @@
-//! What commits say, and what a restart believes of them.
+//! What commits store, and how much of it a restart trusts.
 
 use kpart::order::PartitionOffset;
 

@@ -126,7 +126,8 @@ fn read_record(
             }
             Err(error) => error,
         };
-        // The window's end can cut a number so that it looks malformed. A real fault stays put.
+        // The window's end can cut a number so that it looks malformed. A real error stays at the same
+        // place when the window grows.
         let place = (error.line(), error.column());
         if last_failure.replace(place) != Some(place) && window.grow()? {
             continue;

@@ -16,7 +16,7 @@ use crate::scalar::Scalar;
 pub struct JsonRecord<'a> {
     pub topic: Option<Json<'a>>,
     pub key: Option<Json<'a>>,
-    /// The dump has what the key means, not its bytes.
+    /// The dump has the key as decoded by its schema, and not its bytes.
     pub key_has_schema: bool,
     pub partition: Option<Scalar<'a>>,
     pub offset: Option<Scalar<'a>>,
@@ -104,8 +104,8 @@ impl Field {
     }
 }
 
-/// It holds the input, to look ahead in. serde_json gives a string's bytes only to a caller that
-/// asks for a string, and unescapes a value even if nobody will look at it.
+/// The visitor holds the input so that it can look ahead. serde_json gives a string's bytes only to
+/// a caller that asks for a string, and unescapes a value even if nobody will look at it.
 struct RecordVisitor<'a>(&'a [u8]);
 
 impl<'a> RecordVisitor<'a> {

@@ -36,7 +36,8 @@ enum Role<'a> {
 }
 
 pub fn opens(sample: &[u8]) -> bool {
-    // A page's header follows, or in an empty file the footer. A key that starts so would be text.
+    // A page's header follows, or in an empty file the footer. In a file of keys that starts with
+    // `PAR1`, text would follow.
     matches!(sample, [b'P', b'A', b'R', b'1', 0x15, ..])
 }
 

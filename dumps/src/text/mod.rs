@@ -19,7 +19,7 @@ pub use table::Table;
 /// The longest line, row or key. Kafka's default limit on a whole batch of records is 1 MiB.
 pub const MAX_RECORD_BYTES: usize = 64 << 20;
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-/// Completes "it is".
+/// The end of a message that starts with "it is".
 pub const DRAWN_TABLE: &str = "a table drawn for the screen, which pads its keys: export it as CSV, \
     as with psql --csv or mysql --batch";
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];

@@ -31,7 +31,7 @@ pub const KPART_OUTCOME_NEXT: i32 = 4;
 
 /// The payloads of the job's records can be dropped.
 pub const KPART_COMPLETED_RELEASE: i32 = 1;
-/// A "handler_failed" notice will tell of the job. Those come in the same order.
+/// A "handler_failed" notice will report this failure. Notices come in the order of the failures.
 pub const KPART_COMPLETED_TOLD: i32 = 2;
 
 /// What the scheduler needs to know of a record. The payload stays with the caller.
@@ -43,13 +43,14 @@ pub struct kpart_record {
     pub key_len: i32,
     /// Where the key begins in the batch's `keys`.
     pub key_start: usize,
-    /// What "key_header" or the user's key function gives, in the same way. Otherwise it is not read.
+    /// The length of the key from "key_header" or the user's key function, or -1. Without either, it is not
+    /// read.
     pub ordering_key_len: i32,
     pub ordering_key_start: usize,
     /// The bytes of its key, value and headers.
     pub size: usize,
     pub offset: i64,
-    /// The record's own.
+    /// The record's own timestamp.
     pub timestamp: i64,
     /// The sequence number or timestamp to order by, or -1. Only resequencing reads it.
     pub order: i64,
@@ -115,7 +116,7 @@ pub unsafe extern "C" fn kpart_scheduler_push(
                     ordering,
                 ))
             };
-            // All are checked first: after a refusal the caller would not keep the payloads of a part.
+            // Check every record first, since after an error the caller keeps none of the payloads.
             (0..records.len()).try_for_each(|index| both_keys(index).map(drop))?;
             let topic = arguments::text(topic, "topic")?;
             let mut intake = scheduler.intake(client.read()?, &topic, partition, now);

@@ -30,7 +30,8 @@ pub unsafe extern "C" fn kpart_scheduler_stats(
     unsafe { report(scheduler, |it| it.stats(now).to_json()) }
 }
 
-/// Lines of text that last as long: "healthy" or "unhealthy", the state, and then each problem.
+/// Health as lines of text: "healthy" or "unhealthy", the state, and then each problem. The text lasts as long
+/// as that of kpart_scheduler_stats.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kpart_scheduler_health(
     scheduler: *mut kpart_scheduler,
@@ -50,7 +51,8 @@ pub unsafe extern "C" fn kpart_scheduler_health(
     unsafe { report(scheduler, write) }
 }
 
-/// Prometheus metrics, as JSON that lasts as long. docs/scheduler.md has its fields.
+/// Prometheus metrics, as JSON that lasts as long as that of kpart_scheduler_stats. docs/scheduler.md has its
+/// fields.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kpart_scheduler_metrics(
     scheduler: *mut kpart_scheduler,

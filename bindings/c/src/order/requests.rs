@@ -19,7 +19,7 @@ pub const KPART_REQUEST_SUBSCRIBE: i32 = 1;
 pub const KPART_REQUEST_FETCH_COMMITS: i32 = 2;
 /// Commit the offset, leader epoch and metadata of `partitions`. Answer `id`.
 pub const KPART_REQUEST_COMMIT: i32 = 3;
-/// The revoked partitions are done with, so the rebalance may go on.
+/// The scheduler has finished with the revoked partitions, so the rebalance may go on.
 pub const KPART_REQUEST_LET_GO: i32 = 4;
 /// Stop reading `stop`, and drop what was fetched of them. Then read `partitions`, each from its offset.
 pub const KPART_REQUEST_READ: i32 = 5;
@@ -51,7 +51,7 @@ pub const KPART_REQUEST_HOOK_LOST: i32 = 16;
 pub struct kpart_notice {
     pub code: *const c_char,
     pub text: *const c_char,
-    /// 1 if it is no cause for a warning.
+    /// 1 if the notice is for information, and need not be logged as a warning.
     pub routine: u8,
     pub cluster: u32,
     pub topic: *const c_char,

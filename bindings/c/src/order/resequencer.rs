@@ -26,7 +26,7 @@ pub const KPART_OUTPUT_LOOKUP: i32 = 4;
 pub struct kpart_arrival {
     /// Any number of the caller's choice.
     pub id: u64,
-    /// Below the option "clusters".
+    /// The source that the record came from: a number below the option "clusters".
     pub source: u32,
     pub key_len: i32,
     pub key_start: usize,

@@ -1,4 +1,4 @@
-//! The scheduler's life and its clients.
+//! Creating and freeing a scheduler, and the clients that it needs.
 
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
@@ -12,7 +12,7 @@ use super::{fill, lock, refused, unknown_constant};
 use crate::arguments;
 use crate::status::{Failure, Outcome, guard};
 
-/// No Kafka client, but the user's side: notices, and the end of the run.
+/// Not a Kafka client. It stands for the application, and gets notices and the end of the run.
 pub const KPART_ROLE_APP: i32 = 0;
 /// Fetches and commits offsets. In the home cluster it is the group's member. It reads no records.
 pub const KPART_ROLE_GROUP: i32 = 1;
@@ -153,7 +153,8 @@ pub unsafe extern "C" fn kpart_scheduler_clients(
     }
 }
 
-/// Returns the most records that `client` may poll for now. At 0 it only waits. Either takes `*wait_ms` at most.
+/// Returns the most records that `client` may poll for now. At 0 the client only waits. The poll or the wait
+/// must take no longer than `*wait_ms`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kpart_scheduler_next_poll(
     scheduler: *mut kpart_scheduler,

@@ -17,7 +17,10 @@ export function topicsOf({ memberMetadata }: GroupMember): string[] {
   return MemberMetadata.decode(memberMetadata)?.topics ?? [];
 }
 
-/** @internal A group takes one that all its members have. The first name is kafkajs's own, and `only` leaves one. */
+/**
+ * @internal A group uses an assigner that all its members offer. kafkajs calls round robin
+ * RoundRobinAssigner. `only` limits the offer to one name.
+ */
 export function assignersFor(connection: Connection, only?: string): Assigner[] {
   const { partitionAssigners, groupId } = connection.settings;
   const { cluster, logger } = connection;

@@ -34,7 +34,7 @@ const REJOIN_MS = 500;
 export class Membership {
   /** Who this member is, or last was. */
   member: Member = { memberId: "", groupGenerationId: -1 };
-  /** The partition counts that it divided up, if it leads. */
+  /** The partition counts that this member assigned by, if it is the group's leader. */
   #divided: string | undefined;
   /** Ends the present generation. */
   #generation = new AbortController();
@@ -50,7 +50,7 @@ export class Membership {
     this.#left = this.#run();
   }
 
-  /** The revoked partitions are done with. */
+  /** Lets the rebalance go on, once the scheduler has finished with the revoked partitions. */
   letGo(): void {
     this.#generation.abort();
   }
@@ -127,7 +127,7 @@ export class Membership {
     };
     const lose = () => {
       if (!generation.signal.aborted) this.report({ kind: "lost", partitions });
-      // After a revoke the scheduler still lets go, which must not end a later generation.
+      // After a revoke the scheduler still calls `letGo`, which must not end a later generation.
       if (!revoked) generation.abort();
     };
     // Without an answer for this long, the partitions may have another owner.

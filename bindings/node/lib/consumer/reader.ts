@@ -116,7 +116,7 @@ export class Reader {
     };
   }
 
-  /** Says whether the answer had anything to tell. */
+  /** Returns whether the answer had any records or events. */
   #receive(cursor: PartitionOffset, answer: PartitionAnswer): boolean {
     const error = errorWithCode(answer.errorCode);
     if (error) {

@@ -97,7 +97,7 @@ export class Workers {
     try {
       const result = await this.#call(job, running);
       if (result instanceof Later) await this.#detach(id, result);
-      // `deliveries.map(async ...)` gives one, and nothing else would wait for its promises.
+      // `deliveries.map(async ...)` gives an array, and nothing else would wait for its promises.
       else if (Array.isArray(result)) await allOf(result);
       finished =
         JOB_KINDS[job.kind] === "lookup"

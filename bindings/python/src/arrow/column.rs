@@ -1,6 +1,7 @@
 //! Reads the buffers of an imported column in place.
 //!
-//! The C interface carries no buffer sizes. They follow from the type and length, on the exporter's word.
+//! The C interface carries no buffer sizes. They follow from the type and length, which the exporter is
+//! trusted to give correctly.
 
 use std::borrow::Cow;
 

@@ -15,7 +15,7 @@ const UNKNOWN: i64 = -1;
 
 /// Headers of this many bytes could matter to the buffer.
 const LARGE_HEADERS: usize = 1024;
-/// After such a record, this many are all measured.
+/// After a record with large headers, the headers of this many more records are all measured.
 const VIGILANCE: usize = 100_000;
 
 /// What the options need of each record.
@@ -46,9 +46,9 @@ impl Needs {
 /// The user's functions of a message.
 #[derive(FromPyObject)]
 pub struct Readers<'py>(
-    /// It gives the number to order by.
+    /// The function that gives the number to order by.
     Option<Bound<'py, PyAny>>,
-    /// It gives the ordering key.
+    /// The function that gives the ordering key.
     Option<Bound<'py, PyAny>>,
 );
 

@@ -67,7 +67,8 @@ impl Scheduler {
         self.started.0 + self.started.1.elapsed().as_millis() as i64
     }
 
-    /// Runs a step that may make jobs ready or drop messages, and sees to both once it has unlocked.
+    /// Runs a step that may make jobs ready or drop messages, and wakes a worker and drops the messages
+    /// after unlocking.
     fn step<T>(&self, py: Python<'_>, step: impl FnOnce(&mut State, i64) -> T) -> PyResult<T> {
         let mut state = self.lock();
         let result = step(&mut state, self.now());
@@ -130,7 +131,7 @@ impl Scheduler {
         let _previous = std::mem::replace(&mut self.lock().wake, wake);
     }
 
-    /// Releases are seen to here.
+    /// The next request. `Release` requests are performed here, and never reach Python.
     fn next_request(&self, py: Python<'_>, client: ClientId) -> PyResult<Option<String>> {
         let client = client_of(client);
         let (request, _garbage) = self.step(py, |state, now| state.next_request(client, now))?;
@@ -165,7 +166,8 @@ impl Scheduler {
         Ok(start + batch.len())
     }
 
-    /// The first job of a worker that was woken. The next four free a worker, and return its next job.
+    /// The first job of a worker that was woken. The four methods below each free a worker, and return its
+    /// next job.
     fn begin<'py>(&self, py: Python<'py>) -> NextJob<'py> {
         self.next_job(py, |state, _| state.waking = false)
     }

@@ -13,7 +13,7 @@ use super::events::{self, Batch};
 pub struct State {
     pub core: Scheduler,
     pub wake: Option<Py<PyAny>>,
-    /// A worker is on its way. Waking one at a time spares the GIL a crowd when handlers are quick.
+    /// A worker is being woken. Waking one at a time avoids contention for the GIL when handlers are quick.
     pub waking: bool,
     payloads: FxHashMap<u64, Payload>,
     /// By address, the messages being handled that are late or have been tried before.
@@ -27,7 +27,7 @@ pub struct Payload {
     /// Only lookups need it.
     ordering_key: Option<Py<PyBytes>>,
     kind: JobKind,
-    /// The handler's last, for the dead-letter function.
+    /// The handler's last exception, for the dead-letter function.
     error: Option<Py<PyAny>>,
 }
 
@@ -52,7 +52,8 @@ pub struct Job {
 }
 
 impl Job {
-    /// The id, the name of the user's function, and its arguments. `lists` says that the handler takes those.
+    /// The id, the name of the user's function, and its arguments. `lists` says that the handler takes lists
+    /// of messages.
     pub fn into_tuple(self, py: Python<'_>, lists: bool) -> PyResult<Bound<'_, PyTuple>> {
         for message in self
             .batch
@@ -60,7 +61,7 @@ impl Job {
             .chain([&self.message])
             .filter(|_| self.repeats)
         {
-            // What a handler has made of the headers is its own affair.
+            // Ignore errors: an earlier call of the handler may have changed the headers.
             let _ = events::mended_headers(message.bind(py));
         }
         let message = self.message.into_bound(py);
@@ -173,7 +174,7 @@ impl State {
 
     pub fn take(&mut self, py: Python<'_>, now: i64) -> Option<Job> {
         let Some(job) = self.core.take(now) else {
-            // A wake that came while every worker was busy has sent nobody.
+            // A wake-up while every worker was busy reached none of them, so allow another.
             self.waking = false;
             return None;
         };

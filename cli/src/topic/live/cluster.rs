@@ -146,7 +146,8 @@ impl Cluster {
         Ok(offsets)
     }
 
-    /// Serves the waiting errors, and says whether one shows that no broker will have us.
+    /// Serves the waiting errors, and says whether one shows that the brokers refuse the
+    /// connection.
     fn was_refused(&self) -> bool {
         let events = std::iter::from_fn(|| self.consumer.poll(Duration::from_millis(20)));
         let codes = events

@@ -4,7 +4,8 @@ use anyhow::{Context, Result, bail};
 
 const CONSOLE_CONSUMER: &str =
     "Pipe in kafka-console-consumer with print.partition=true and print.key=true";
-/// They are about Java's classes, buffers or other services, and mean nothing to a reader of bytes.
+/// These properties are about Java's classes, buffers or other services, and mean nothing to a
+/// reader of bytes.
 const IGNORED_PREFIXES: [&str; 18] = [
     "application.id",
     "basic.auth.",

@@ -28,14 +28,14 @@ pub(super) struct Attributed {
     /// The largest first.
     pub found: Vec<Found>,
     partitions: PartitionCount,
-    /// By placement.
+    /// For each placement, the writers that explain it.
     explainers: Vec<WriterSet>,
     pub empty_keys_unkeyed: bool,
     /// The topic itself holds the keys that have replacement characters.
     pub replacements_are_real: bool,
     pub doubts_dismissed: u64,
-    /// Doubtful keys were dismissed, though so many others fit a writer that the reading must be
-    /// right. The dismissed ones may then be another producer's.
+    /// Some keys that the dump left ambiguous fit no writer and were left out, though so many others
+    /// fit that the dump must have been read correctly. Those left out may then be another producer's.
     pub doubts_hide_strays: bool,
 }
 
@@ -65,7 +65,8 @@ impl Attributed {
         topic.explain();
         let (fit_beyond_chance, all_fit) = topic.fit_of(Trust::Doubtful);
         topic.doubts_hide_strays = fit_beyond_chance && !all_fit;
-        // A writer can have hashed the replacement characters only if they came before it.
+        // If a writer explains keys with replacement characters, the producer hashed those characters,
+        // so the dump did not add them.
         topic.replacements_are_real = source_is_exact || topic.fit_of(Trust::Replaced).0;
         topic.dismiss_what_does_not_count();
         topic.sort_writers();
@@ -206,8 +207,8 @@ impl Attributed {
         self.explain();
     }
 
-    /// A stray's key is weighed as strays are, but its dropped records were not counted. The
-    /// record sample has those.
+    /// Counts records by the writers that explain them. Once keys are sampled, the key table no longer
+    /// counts explained records evenly, so those come from the record sample.
     fn mixture(&self) -> Mixture {
         let mut mixture = Mixture::default();
         let is_sampled = self.index.one_key_in > 1;
@@ -228,7 +229,7 @@ impl Attributed {
         mixture
     }
 
-    /// With the number of keys.
+    /// The records that exactly this set of writers explains, and the number of their keys.
     fn explained_by_exactly(
         &self,
         explainers: WriterSet,

@@ -1,4 +1,4 @@
-//! The exact check of every keyed record against one rule.
+//! The *gate*: the exact check of every keyed record against the rule that the user expects.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ pub struct Gate {
     checks: Checks,
 }
 
-/// Records, by the trust in their keys.
+/// Counts of records, indexed by their keys' [`Trust`].
 #[derive(Debug, Default)]
 pub struct Checks {
     pub matched: [u64; 3],
@@ -88,7 +88,7 @@ impl Gate {
     }
 }
 
-/// What a producer that the gate requires has written.
+/// What one of the required producers has written.
 #[derive(Debug, Default)]
 pub struct Presence {
     pub records: u64,

@@ -2,8 +2,9 @@
 //!
 //! The table holds every key until the budget is spent. From then on it samples: a key stays, with
 //! all its records, while its rank is at least the table's level. Each record outside that sample
-//! is checked against the leading writer. It is kept if it is a stray, and otherwise leaves only a
-//! mark in a Bloom filter, which later shows whether a stray's key is split.
+//! is checked against the leading writer. It is kept if that writer does not explain it (a stray),
+//! and otherwise leaves only a mark in a Bloom filter, which later shows whether a stray's key is
+//! split.
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
@@ -159,7 +160,8 @@ impl KeyTable {
             self.strays.level = self.strays.level.max(other.strays.level);
             match (&mut self.seen_at_home, &other.seen_at_home) {
                 (Some(ours), Some(theirs)) if self.leader == other.leader => ours.union(theirs),
-                // Each has dropped records that are strays to the other.
+                // The two tables have different leading writers, so no one writer explains all
+                // dropped records.
                 _ => self.leader = None,
             }
             self.evict();
@@ -278,7 +280,8 @@ impl KeyTable {
         (self.arena, self.placements) = (arena, placements);
     }
 
-    /// Weighs each key, and puts back what is known of the hot keys and of the strays' keys.
+    /// Sets how many keys each sampled key stands for, and restores what is known of the dropped
+    /// records of hot keys and of keys with strays.
     fn restore_dropped(&mut self, hot: Vec<(&[u8], Placement)>) {
         let mut missing =
             BTreeMap::from_iter(hot.iter().map(|it| ((it.1.key_hash, it.1.partition), it)));
@@ -330,7 +333,7 @@ impl KeyTable {
             let partition = leader.partition(self.arena.get(slot));
             let was_dropped = stray.rank < self.sample.level && filter.contains_hash(key_hash);
             if was_dropped && !is_estimated((key_hash, partition)) {
-                // It shares the stray's slot, so that a long key is not held twice.
+                // The new entry shares the stray's slot, so that a long key is not held twice.
                 self.placements.push(Placement {
                     partition,
                     records: 1,

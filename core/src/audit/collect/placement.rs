@@ -1,4 +1,4 @@
-//! One key's records in one partition, reduced to a few numbers.
+//! A *placement* is one key's records in one partition, reduced to a few numbers.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -9,7 +9,9 @@ use crate::audit::{Key, Record, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trust {
     Exact,
+    /// The dump was ambiguous, and these are the likeliest bytes.
     Doubtful,
+    /// The bytes hold U+FFFD, which the dump may have put in place of binary.
     Replaced,
 }
 
@@ -111,7 +113,8 @@ impl Placement {
         self.records.saturating_mul(self.weight())
     }
 
-    /// A number that is unrelated to every scheme, and differs between a key's placements.
+    /// A pseudo-random number for sampling and look-ups. It is unrelated to every scheme, and
+    /// differs between a key's placements.
     pub fn lot(&self) -> u64 {
         let place = u64::from(self.partition as u32) << 16 | u64::from(self.label);
         xxh3_64(&(u128::from(self.key_hash) << 64 | u128::from(place)).to_le_bytes())

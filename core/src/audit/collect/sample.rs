@@ -1,7 +1,8 @@
 //! An even sample of the records, within a memory budget.
 //!
-//! A sample of keys has a hot key whole or not at all, and no single record's time. This one has
-//! both. A record's own place and time decide whether it is in, so the order of arrival does not.
+//! A sample of keys takes all of a hot key's records or none, and keeps no single record's time.
+//! This sample fills both gaps. A record's own place and time decide whether it is in, so the order
+//! of arrival does not.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -18,7 +19,8 @@ pub struct Sample<T> {
 
 #[derive(Debug)]
 struct Entry<T> {
-    /// The entry stays while this starts with `level` zero bits.
+    /// A pseudo-random number. The entry stays in the sample while this starts with `level` zero
+    /// bits.
     lot: u64,
     bytes: usize,
     item: T,

@@ -1,11 +1,13 @@
-//! A sampled record that is kept whole, for the findings that look at values and headers.
+//! A *specimen* is a sampled record that is kept with its value and headers, for the findings that
+//! look at those.
 
 use super::ALLOCATION_BYTES;
 use crate::audit::{Header, Key, Record, Value};
 
-/// A longer value is not kept, since a few of them would crowd out every other specimen.
+/// A longer value is not kept, since a few of them would crowd out every other sampled record.
 const MAX_VALUE_BYTES: usize = 32 << 10;
-/// Charged for each specimen, which bounds their number, and so the time to look through them.
+/// Charged against the budget for each sampled record, which bounds their number and the time to
+/// search them.
 const OVERHEAD_BYTES: usize = 512;
 
 type Bytes = Box<[u8]>;
@@ -21,7 +23,7 @@ pub struct Specimen {
 }
 
 impl Specimen {
-    /// With its bytes on the heap.
+    /// The record's copy, and the bytes that it takes on the heap.
     pub fn of(record: &Record<'_>) -> (Self, usize) {
         let value = record.value.bytes();
         let value = value.as_deref().filter(|it| it.len() <= MAX_VALUE_BYTES);

@@ -24,7 +24,7 @@ pub struct Stream {
     waiting: Vec<Placement>,
 }
 
-/// One sampled record.
+/// One sampled record, without its value or headers.
 #[derive(Debug)]
 pub struct Sighting {
     pub key: Box<[u8]>,
@@ -39,7 +39,7 @@ pub struct Collected {
     pub index: KeyIndex,
     /// In order of time.
     pub sightings: Vec<Sighting>,
-    /// How many records each sighting stands for.
+    /// How many records each sampled record stands for.
     pub records_per_sighting: f64,
 }
 
@@ -62,7 +62,7 @@ impl Stream {
         self.waiting_keys.push(Some(key));
         self.waiting.push(record);
         let (keys, bytes) = (self.waiting.len(), self.waiting_keys.byte_len());
-        // Nothing waits that could change the answer of `is_sampling`.
+        // Flush early enough that no buffered key could change the answer of `is_sampling`.
         if keys == BATCH_KEYS || bytes >= BATCH_BYTES || self.table.is_nearly_full(keys, bytes) {
             self.flush();
         }

@@ -78,7 +78,8 @@ const OTHER_SETTINGS: [(Scheme, &str, &str); 8] = [
     ),
 ];
 
-/// The cheapest first. An expected scheme is the only way.
+/// The schemes that the writers could agree on, the one that moves the fewest keys first. If the
+/// user expects a scheme, it is the only one.
 pub fn ways(topic: &Topic, writers: &[&Writer]) -> Vec<Way> {
     let mut schemes = Vec::from_iter(topic.options.expect.and_then(|rule| rule.scheme()));
     if schemes.is_empty() {
@@ -108,7 +109,7 @@ pub fn ways(topic: &Topic, writers: &[&Writer]) -> Vec<Way> {
     ways
 }
 
-/// What the present writers must change for the gate, if any must.
+/// What the present writers must change to match the expected scheme, if any must.
 pub fn way_to_expected(topic: &Topic) -> Option<Way> {
     topic.options.expect?;
     ways(topic, &topic.current_writers())

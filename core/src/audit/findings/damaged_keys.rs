@@ -6,7 +6,8 @@ use super::{Finding, about};
 use crate::audit::examine::Topic;
 
 pub fn find(topic: &Topic) -> Option<Finding> {
-    // Binary can hold those three bytes by chance, but what was decoded is valid text throughout.
+    // Binary keys can hold the bytes of U+FFFD by chance, but a key that was decoded is valid text
+    // throughout.
     let is_damaged = |key: &[u8]| !key.is_ascii() && key.contains_str("\u{fffd}") && key.is_utf8();
     let index = topic.keys();
     let keys = Vec::from_iter(index.keys().filter(|&key| is_damaged(index.key(key))));

@@ -9,13 +9,13 @@ use crate::audit::identify::REQUIRED;
 use crate::audit::span::Span;
 use crate::words::partitions;
 
-/// The share of the strays that outages must account for.
+/// The share of the unexplained records that outages must account for.
 const COVERAGE: f64 = 0.8;
 /// A key's records may come in a burst, so no more of them count as evidence.
 const RECORDS_PER_KEY: u64 = 3;
 const MAX_OUTAGES: usize = 1000;
 
-/// The strays of one partition that were written between two of its own records.
+/// Records that belong in one partition, and went elsewhere between two of its own records.
 #[derive(Default)]
 struct Outage {
     strays: usize,

@@ -7,7 +7,7 @@ use crate::audit::identify::{REQUIRED, commonest, histogram, surprise};
 use crate::audit::span::Span;
 use crate::words::brief_time;
 
-/// The share of the strays, or of the split keys, that the partition must have.
+/// The share of the unexplained records, or of the split keys, that the partition must have.
 const CONCENTRATION: f64 = 0.8;
 
 pub fn find(topic: &Topic) -> Option<Finding> {
@@ -78,7 +78,8 @@ pub fn find(topic: &Topic) -> Option<Finding> {
     )
 }
 
-/// Beside a writer that is not known, each split key has that writer's partition and the fixed one.
+/// If the main writer's scheme is unknown, each split key is in two partitions: that writer's and
+/// the fixed one.
 fn is_in_every_split(topic: &Topic, strays: &Strays<'_>, partition: i32) -> bool {
     let index = &topic.placed.index;
     let split = Vec::from_iter(

@@ -10,7 +10,8 @@ use crate::{Client, ClientKind};
 /// With fewer repeats, only the order of the partitions can show that the key is ignored.
 const MIN_REPEATS: u64 = 5;
 const MIN_SEQUENCE: usize = 20;
-/// How far from chance towards always a key's records may still meet. Two stable hashes get halfway.
+/// The most often that two records of a key may share a partition, on a scale from chance (0) to
+/// always (1). Two stable hashes give 0.5.
 const SCATTERED: f64 = 0.3;
 
 pub fn find(topic: &Topic) -> Option<Finding> {
@@ -30,7 +31,7 @@ pub fn find(topic: &Topic) -> Option<Finding> {
     let (count, sightings) = (topic.partitions.get(), topic.stray_sightings());
     let mut chance = collision_rate(strays.placements.iter().map(|it| it.1.partition));
     if !topic.writers.is_empty() {
-        // A stray is never in its key's own partition.
+        // An unexplained record is never in the partition where a writer puts its key.
         chance *= f64::from(count) / f64::from(count - 1);
     }
     let meeting_rate = meetings / repeating.max(1) as f64;

@@ -66,7 +66,7 @@ const STRAY_CAUSES: &[&str] = &[
     "key_ignored",
 ];
 
-/// These move whole partitions, which can fit some scheme at a lower count.
+/// These causes move whole partitions, which can look like a writer at a lower count.
 const FALSE_WRITERS: &[&str] = &["failover", "renumbered"];
 
 /// Causes come before their effects.

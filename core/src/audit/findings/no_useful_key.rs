@@ -11,7 +11,7 @@ const NULL_SHARE: f64 = 0.15;
 /// Empty keys and placeholders are seldom meant, and pile up in one partition.
 const BLANK_SHARE: f64 = 0.05;
 const CONSTANT_SHARE: f64 = 0.95;
-/// Fewer records, in all, in a row or from one sender, show no habit.
+/// Fewer records, in all, in a row or from one sender, show no pattern.
 const MIN_RECORDS: u64 = 20;
 
 pub fn find(topic: &Topic) -> Option<Finding> {

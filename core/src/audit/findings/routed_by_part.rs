@@ -48,7 +48,7 @@ pub fn find(topic: &Topic) -> Option<Finding> {
     let fits = parts(&specimens)
         .into_iter()
         .filter_map(|part| fit(topic, part, &specimens));
-    // That each producer has a header and a partition of its own is no routing.
+    // A header that only names each partition's producer is not routing.
     let is_routing = |it: &Fit| {
         it.writer.is_some() || split.is_empty() || !matches!(it.routing, Routing::Header(_))
     };

@@ -9,7 +9,8 @@ use crate::audit::span::Span;
 use crate::audit::{Verdict, Writer};
 use crate::words::{brief_times, counted};
 
-/// Tombstones sent to the stray partitions would delete live keys, so no finding advises them.
+/// Tombstones sent to the partitions with misplaced records would delete live keys, so no finding
+/// advises them.
 pub const REBUILD: &str = "Records that are already written stay where they are. If the topic is \
     compacted, write it again into a new topic, because clearing the old copies in place can \
     delete live keys for its readers.";
@@ -62,7 +63,7 @@ pub fn step_rate(sightings: &[&Sighting], step: i32, partitions: i32) -> f64 {
     pairs.clone().filter(stepped).count() as f64 / pairs.count().max(1) as f64
 }
 
-/// The values that fit no writer. Stray tombstones have a finding of their own.
+/// The records with values that fit no writer. Misplaced tombstones have a finding of their own.
 pub struct Strays<'a> {
     /// Each with its key.
     pub placements: Vec<(usize, &'a Placement)>,
@@ -78,8 +79,8 @@ impl Topic {
             .filter(|it| !self.predate_growth(it))
     }
 
-    /// Whether the strays are from a time when the topic had one partition, which fits no scheme
-    /// because it fits all.
+    /// Whether the unexplained records date from when the topic had one partition. Every scheme
+    /// agrees there, so they point to none.
     pub(super) fn predate_growth(&self, strays: &Strays<'_>) -> bool {
         let others = || {
             self.placed
@@ -93,7 +94,7 @@ impl Topic {
             && strays.times.ends_before(others().collect())
     }
 
-    /// As if there were only these writers.
+    /// The records that would be unexplained if there were only these writers.
     pub(super) fn strays_beside(&self, writers: WriterSet) -> Option<Strays<'_>> {
         let strays = self.placed.strays(writers);
         let placements =
@@ -119,7 +120,7 @@ impl Topic {
         Vec::from_iter(index.keys().filter(|&key| index.is_split(key)))
     }
 
-    /// With its count, where the writers' counts differ.
+    /// A writer's name, with its partition count if the writers' counts differ.
     pub(super) fn name(&self, writer: &Writer) -> String {
         let earlier = self.earlier.iter().flat_map(|it| &it.1);
         match (self.writers.iter().chain(earlier)).all(|it| it.partitions == self.partitions) {

@@ -22,7 +22,8 @@ pub fn find(topic: &Topic) -> Option<Finding> {
     if agreement::way_to_expected(topic).is_some() {
         finding.fix = format!("The present writer is not the expected one. {REBUILD}");
     }
-    // The gate asks about the present, and its own check fails on an old writer in the window.
+    // With an expected scheme, only present writers matter. That check already fails on an old
+    // writer's records in the window.
     Some(finding.fault_if(topic.options.expect.is_none()))
 }
 
@@ -111,7 +112,8 @@ fn before_window(topic: &Topic, (earlier, writers): &(Attributed, Vec<Writer>)) 
             .iter()
             .filter(|it| !current.iter().any(|now| is_current(it, now))),
     );
-    // Strays on both sides of the start are one cause, which the window's own finding names.
+    // Unexplained records before and in the window have one cause, which the window's own finding
+    // names.
     if moved.is_empty() || (ended.is_empty() && topic.strays().is_some()) {
         return None;
     }

@@ -15,7 +15,7 @@ const NAMED_GROUPS: usize = 3;
 pub fn find(topic: &Topic) -> Option<Finding> {
     let index = topic.keys();
     let mut groups = topic.twins().to_vec();
-    // A twin with only tombstones has a finding of its own.
+    // An encoding with only tombstones has a finding of its own.
     let has_value = |it: &KeyRef| index.counted(it.key).any(|placement| placement.has_value);
     for group in &mut groups {
         group.pairs.retain(|pair| pair.iter().all(has_value));
@@ -55,7 +55,8 @@ fn across_the_start(topic: &Topic) -> Option<Finding> {
     )
 }
 
-/// Whether the earlier form's frame is still in use, as that of a second kind of entity is.
+/// Whether the earlier encoding's framing is still in use, as it would be for a second kind of
+/// entity.
 fn has_both(window: &KeyIndex, group: &Twins) -> bool {
     let frame = |key| unframed(window.key(key)).map(|it| it.0);
     window
@@ -64,7 +65,8 @@ fn has_both(window: &KeyIndex, group: &Twins) -> bool {
 }
 
 impl Topic {
-    /// Without the ids that two kinds of entity share by coincidence.
+    /// The keys that spell one id differently, without the ids that two kinds of entity share by
+    /// coincidence.
     pub(in crate::audit) fn twins(&self) -> &[Twins] {
         self.twins.get_or_init(|| {
             let mut groups = find_twins(&[self.keys()]);

@@ -33,7 +33,8 @@ pub fn find(topic: &Topic) -> Option<Finding> {
             });
         }
     }
-    // The fewest moments of which every move spans one. The steps are in order of their ends.
+    // Find the fewest restart times such that every move of a key spans one. The steps are sorted
+    // by their ends.
     let mut restarts: Vec<i64> = Vec::new();
     for step in steps.iter().filter(|it| it.moves) {
         if restarts.last().is_none_or(|&last| last <= step.from) {

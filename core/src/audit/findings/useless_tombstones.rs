@@ -1,5 +1,5 @@
-//! Tombstones that delete nothing. One whose value is simply absent is none of them, because that
-//! value may have been compacted away.
+//! Tombstones that delete nothing. A tombstone whose key has no value in the topic is not counted,
+//! because that value may have been compacted away.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -80,7 +80,8 @@ fn stray_keys(topic: &Topic) -> Vec<usize> {
     }
 }
 
-/// Sending these again could delete a key that has been written since.
+/// Misplaced tombstones whose keys have since been deleted or written again. Resending them could
+/// delete a live key.
 fn made_good(topic: &Topic) -> Option<Finding> {
     let (index, keys) = (topic.keys(), stray_keys(topic));
     let count = Some(index.weigh(keys.iter().copied())).filter(|&it| it > 0)?;

@@ -36,7 +36,7 @@ impl Counts {
         self.higher.is_empty()
     }
 
-    /// The likeliest writer of some keys in their partitions. It is a guess, with no proof.
+    /// The likeliest writer of some keys in their partitions, with no test against chance.
     pub fn best_fit<'a>(&self, places: impl Iterator<Item = (&'a [u8], i32)>) -> Option<Candidate> {
         self.ranked(&Trials::loose(places)).first().copied()
     }

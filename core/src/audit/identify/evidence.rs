@@ -15,6 +15,7 @@ pub(super) const MIN_KEYS: usize = 8;
 const BACKGROUND_KEYS: usize = 2048;
 
 /// The Chernoff bound on `hits` or more in `trials` at the rate `chance`, as -ln of the probability.
+/// This is called the *surprise*: the higher it is, the less chance explains the hits.
 pub fn surprise(hits: usize, trials: usize, chance: f64) -> f64 {
     let (hits, misses) = (hits as f64, (trials - hits) as f64);
     let expected = (hits + misses) * chance;
@@ -35,8 +36,8 @@ impl Candidate {
         matches!(self.scheme.hash_function(), JavaString | JavaStringPositive)
     }
 
-    /// The part of the way from chance to a perfect match that the candidate must go. A hash that
-    /// keeps its keys' patterns can share some of them with a custom partitioner.
+    /// The match rate that the candidate needs, on a scale from chance (0) to perfect (1). A hash
+    /// that keeps its keys' patterns can partly agree with a custom partitioner.
     fn least_effect(self) -> f64 {
         use HashFunction::{Crc32, Crc32CharLength, Crc32Utf16, Fnv1a};
         let count = self.count.get();
@@ -73,7 +74,7 @@ fn serial_number(key: &[u8]) -> u64 {
     }
 }
 
-/// Tests candidates against the habits of their hashes on this topic's keys.
+/// Tests a candidate's matches against how its hash spreads this topic's keys anyway.
 pub(super) struct Judge<'a> {
     background: Probe<'a>,
     /// The data is a dump of one partition, or else the work of a producer that uses only one.
@@ -92,15 +93,16 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The surprise that is enough to consider a candidate. Writers not yet found may look like
-    /// the patterns that [`proof`](Self::proof) rejects, so this ignores them.
+    /// A first score, which decides whether to consider a candidate. Writers not yet found may look
+    /// like the patterns that [`proof`](Self::proof) rejects, so this ignores them.
     pub(super) fn promise(&self, trials: &Trials<'_>, candidate: Candidate) -> f64 {
         let attempts = self.attempts(trials, candidate);
         let tally = Tally::new(attempts.iter(), candidate);
         tally.surprise(tally.plain_chance())
     }
 
-    /// The surprise that is left after every innocent explanation of the matches.
+    /// The final score: the surprise that is left after allowing for every other cause of the
+    /// matches.
     pub(super) fn proof(&self, trials: &Trials<'_>, candidate: Candidate) -> f64 {
         let attempts = self.attempts(trials, candidate);
         // An unknown reduction of a known hash agrees with the known ones while the sign bit is
@@ -123,7 +125,8 @@ impl<'a> Judge<'a> {
 
     fn attempts(&self, trials: &Trials<'_>, candidate: Candidate) -> Vec<Attempt> {
         let habits = Habits::new(&self.background, &trials.others, candidate);
-        // In a dump of one partition every key was chosen for its placement, which is no habit.
+        // In a dump of one partition, all keys hash alike because of how they were selected. That is
+        // no bias of the hash.
         let preselected = self.one_partition
             && candidate.count.get() >= self.current_count
             && !candidate.is_polynomial()
@@ -186,7 +189,8 @@ impl Habits {
         }
     }
 
-    /// Leaves out the key on trial, if it is among these, given where the candidate puts it.
+    /// How often the candidate puts a key in `partition`. `own` is where it puts the key being
+    /// tested, which is left out of the rate.
     fn rate(&self, partition: i32, own: Option<i32>) -> f64 {
         let (taken, placed) = self.counts.get(&partition).copied().unwrap_or_default();
         let placed = placed - usize::from(own == Some(partition));

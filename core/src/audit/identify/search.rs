@@ -188,7 +188,7 @@ impl<'a> Search<'a> {
         let most_hits = rivals.iter().rev().max_by_key(|(_, hits)| hits);
         let &(best, best_hits) = most_hits.expect("the candidate is its own rival");
 
-        // Where no record is left over, one more match decides. Among strays it may be chance.
+        // If every record is explained, one more match decides. Otherwise an extra match may be chance.
         let strays = !self.leave_no_stray(&[&trials.others[..], &[best]].concat());
         let tied = |&(rival, hits): &(Candidate, usize)| {
             hits == best_hits

@@ -1,4 +1,5 @@
-//! What some writers leave unexplained, as independent trials for the next candidate.
+//! The keys that the writers found so far leave unexplained. Each is a *trial*: an independent test of
+//! the next candidate.
 
 use std::cell::OnceCell;
 
@@ -73,7 +74,7 @@ pub(super) struct Trials<'a> {
 }
 
 impl<'a> Trials<'a> {
-    /// `ignored` is a partition whose records are no trials.
+    /// The records in the partition `ignored` are left out.
     pub(super) fn new(index: &'a KeyIndex, others: Vec<Candidate>, ignored: Option<i32>) -> Self {
         let explainers = index.explainers(&others);
         let trial = |key: usize| {

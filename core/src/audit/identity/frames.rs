@@ -1,7 +1,7 @@
 //! Which of a topic's keys have Schema Registry's framing. No registry is asked.
 //!
-//! Any integer key starts with a zero byte too, so a frame is believed only for what follows it
-//! in all the keys that have it, or because the topic has few.
+//! Any integer key starts with a zero byte too, so a prefix counts as framing only if what follows
+//! it decodes in most of the keys that have it, or if the topic has few such prefixes.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,8 @@ use super::readings::is_encoded_id;
 /// A registry counts its ids up from 1, or from 100,001.
 const MAX_SCHEMA_ID: u32 = 1 << 24;
 const MAX_TRACKED_FRAMES: usize = 4096;
-/// More frames than this, around payloads that cannot be decoded, are no frames.
+/// With more distinct prefixes than this before payloads that cannot be decoded, they are not
+/// framing.
 const MAX_OPAQUE_FRAMES: usize = 32;
 const DECODABLE_SHARE: f64 = 0.9;
 /// One 8-byte integer in eight looks like a frame and an Avro number.
@@ -81,7 +82,7 @@ impl Frames {
         matches!(self, Self::Only(frames) if frames.is_empty())
     }
 
-    /// `None` where the frame is not believed.
+    /// `None` where the prefix does not count as framing.
     pub fn payload(&self, frame: Frame, payload: &[u8]) -> Option<Payload> {
         match self {
             Self::Only(frames) => frames.get(&frame).copied(),

@@ -82,7 +82,8 @@ pub fn is_encoded_id(payload: &[u8]) -> bool {
     read_encoded(payload, Form::BARE, &mut |_, _| {})
 }
 
-/// How deep into a sample a key stays. Twins have the same rank, so that no sample parts them.
+/// A key's sampling rank: the higher, the longer it stays as the sample shrinks. All spellings of
+/// one id have the same rank, so a sample keeps all of them or none.
 pub fn sample_rank(key: &[u8]) -> u8 {
     let framed = unframed(key).filter(|(frame, payload)| match frame {
         // Some of these are integers with a suffix, which differ only in the supposed id.

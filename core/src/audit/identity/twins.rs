@@ -45,7 +45,7 @@ struct Entry {
 /// Every reading of every key, with equal ids together.
 struct Readings {
     entries: Vec<Entry>,
-    /// Each with its side.
+    /// Each form, with the number of the key index that it was found in.
     forms: Vec<(usize, Form)>,
     one_in: u64,
 }
@@ -189,7 +189,7 @@ impl Readings {
         few.iter().all(|key| many.binary_search(key).is_ok())
     }
 
-    /// `None` where chance explains the pairs, and else whether it still might.
+    /// `None` if chance explains the pairs. Otherwise, whether they may still be a coincidence.
     fn judge(&self, pairs: &[[Entry; 2]]) -> Option<bool> {
         let ([first, second], hits) = (pairs[0], pairs.len());
         let (a, b) = (self.form(first), self.form(second));
@@ -249,7 +249,8 @@ impl Readings {
             });
             !all.is_beyond_chance(larger_twins, pairs.len())
         };
-        // Two small fields of a byte each fill a square, which is its own mirror image.
+        // Keys made of two small one-byte fields cover every combination, so each one's
+        // byte-swapped form exists too.
         let ids = pairs.iter().map(|pair| pair[0].id);
         let highest = ids.clone().map(i64::unsigned_abs).max().unwrap_or(0);
         let outside = ids.filter(|&id| swapped(id, width).unsigned_abs() > 2 * highest);

@@ -132,7 +132,8 @@ impl Pair {
         self.topics.each_ref().map(Topic::keys)
     }
 
-    /// A common key is seen only if the thinner sample has it.
+    /// Estimates how many keys these stand for. A common key is seen only if the smaller sample has
+    /// it.
     fn weigh(&self, keys: &[[usize; 2]]) -> u64 {
         let [left, right] = self.indexes();
         keys.iter()

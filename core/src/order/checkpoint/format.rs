@@ -16,17 +16,17 @@ const HAS_TOPIC_ID: u64 = 2;
 const DAMAGED: &str = "it is damaged";
 const FOR_ANOTHER: &str = "it was written for another partition, ordering or list of clusters";
 
-/// What a checkpoint is good for: a partition, an ordering and a list of clusters.
+/// What a checkpoint is valid for: one partition, one way of ordering and one list of clusters.
 pub struct Scope {
     hash: u32,
     /// A hash of the ordering key's name, unless records are ordered by their own keys.
     key: Option<u32>,
-    /// Version 1 left the spelling to each driver, so it has several.
+    /// The scope as version 1 hashed it. Each driver spelled it differently, so there are several.
     version_1: Vec<String>,
 }
 
 impl Scope {
-    /// `others` has the bootstrap servers of each cluster but home, as the user wrote them.
+    /// `others` has the bootstrap servers of each cluster but the home cluster, as the user wrote them.
     pub fn new(topic: &str, partition: i32, order: &str, header: &str, others: &[&str]) -> Self {
         let start = format!("{topic}\0{partition}\0{order}\0");
         let mut scope = format!("{start}{header}");
@@ -40,7 +40,7 @@ impl Scope {
             addresses.sort_unstable();
             scope += &format!("\0{}", addresses.join(","));
         }
-        // Servers that were not under "bootstrap.servers" were spelled as each language prints nothing.
+        // Without "bootstrap.servers", each driver wrote its own language's text for a missing value.
         let unnamed = ["None", "<nil>", "?"].map(|word| vec![word; others.len()].join(" "));
         let lists = [others.join(" ")].into_iter().chain(unnamed);
         Self {
@@ -153,8 +153,8 @@ fn read_start(text: &str) -> Result<Start, &'static str> {
     })
 }
 
-/// The fields before their checksum, which covers `salt` and them. Anything may follow it, because
-/// confluent-kafka-python reads on into its own memory when another client wrote the metadata.
+/// The fields that precede the checksum, which covers `salt` and those fields. Anything may follow the
+/// checksum, because confluent-kafka-python reads past the end of metadata that another client wrote.
 fn before_checksum(text: &str, salt: &str) -> Option<Vec<u8>> {
     let is_digit = |it: &u8| it.is_ascii_alphanumeric() || b"-_".contains(it);
     let mut digits = Vec::from_iter(text.bytes().take_while(is_digit));
@@ -237,7 +237,7 @@ impl Reader<'_> {
         Some(u32::from_be_bytes(self.0.split_off(..4)?.try_into().ok()?))
     }
 
-    /// The part that both versions have. A run's length has `flag_bits` below it.
+    /// Reads the offsets, which all versions store. The low `flag_bits` of a run's length are flags.
     fn offsets(&mut self, flag_bits: u32) -> Option<Span> {
         let mut span = Span::at(self.step(UNKNOWN)?);
         span.frontier = self.step(span.base)?;

@@ -11,10 +11,11 @@ use xxhash_rust::xxh3::xxh3_64;
 pub(super) use self::format::{Scope, founding_count};
 use super::UNKNOWN;
 
-/// The least that a run or a cursor takes.
+/// The fewest bytes that an encoded run or cursor takes.
 const ITEM_BYTES: usize = 2;
 
-/// The last record read from a log. While it is still there, so is everything before it.
+/// The last record read from a log. Finding it unchanged shows that the log was not truncated or
+/// replaced before that offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Witness {
     pub offset: i64,
@@ -25,11 +26,11 @@ pub(super) struct Witness {
     pub newest: i64,
 }
 
-/// Offsets that are unfinished.
+/// Consecutive offsets that are unfinished.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Run {
     pub offsets: Range<i64>,
-    /// They were found to be late, which a replay could not tell.
+    /// These records were late, which reading them again after a restart would not show.
     pub late: bool,
 }
 
@@ -40,7 +41,7 @@ pub(super) struct Span {
     pub base: i64,
     /// Nothing from here on is finished.
     pub frontier: i64,
-    /// Between the two, ascending and apart.
+    /// The unfinished offsets between `base` and `frontier`, in ascending runs that do not touch.
     pub pending: Vec<Run>,
     pub witness: Option<Witness>,
     /// A hash of the topic's id, if the client gave it.
@@ -59,9 +60,10 @@ pub(super) struct Cursor {
 pub(super) struct Checkpoint {
     /// One for each cluster, home first.
     pub spans: Vec<Span>,
-    /// By timestamp, records with a later stamp are unfinished. Otherwise -1.
+    /// When ordering by timestamp, records with a later timestamp than this are unfinished. Otherwise
+    /// -1.
     pub released: i64,
-    /// Within the home span, in order of hash, one for each.
+    /// The cursors within the home cluster's span, sorted by hash, with one for each hash.
     pub cursors: Vec<Cursor>,
 }
 
@@ -70,9 +72,9 @@ pub(super) struct Checkpoint {
 pub(super) enum Standing {
     New,
     Finished,
-    /// It was waiting, in its place in the order.
+    /// The record was unfinished, and in order.
     Pending,
-    /// It was waiting, and late.
+    /// The record was unfinished, and late.
     Late,
 }
 
@@ -185,7 +187,7 @@ impl Checkpoint {
         self.cursors.retain(|cursor| cursor.offset < frontier);
     }
 
-    /// Keeps only where each log resumes, and what shows it to be the same log.
+    /// Keeps only the offset at which each log resumes, and the fields that identify the log.
     fn forget_finished(&mut self) {
         (0..self.spans.len()).for_each(|cluster| self.truncate(cluster, self.spans[cluster].base));
         self.released = UNKNOWN;

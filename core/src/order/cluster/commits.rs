@@ -29,7 +29,7 @@ struct Slot {
 /// Commits go one request at a time, so an older one cannot land after a newer.
 #[derive(Default)]
 pub struct Commits {
-    /// By lane.
+    /// Each partition's commit state, by the partition's index (`lane`).
     slots: BTreeMap<usize, Slot>,
     in_flight: Option<u64>,
     retry_at: i64,
@@ -51,7 +51,7 @@ impl Commits {
         self.slots.remove(&lane);
     }
 
-    /// Has this stored next, unless it is stored or on its way already.
+    /// Queues a commit, unless the same one is already stored or in flight.
     pub fn offer(&mut self, lane: usize, commit: Commit) {
         let slot = self.slots.entry(lane).or_insert(Slot {
             committed: UNKNOWN,
@@ -69,7 +69,7 @@ impl Commits {
         self.retry_at = 0;
     }
 
-    /// Takes back an offer that has not been sent.
+    /// Drops a queued commit that has not been sent.
     pub fn withdraw(&mut self, lane: usize) {
         self.slots.entry(lane).and_modify(|slot| slot.wanted = None);
     }
@@ -79,7 +79,7 @@ impl Commits {
         self.slots.get(&lane).map_or(UNKNOWN, |slot| slot.committed)
     }
 
-    /// Whether a partition's last offer has yet to be stored.
+    /// Whether the partition's latest commit has yet to be stored.
     pub fn is_unsaved(&self, lane: usize) -> bool {
         let slot = self.slots.get(&lane);
         slot.is_some_and(|slot| slot.wanted.is_some() || slot.in_flight.is_some())
@@ -111,7 +111,8 @@ impl Commits {
         Some(Request::Commit { id, partitions })
     }
 
-    /// The commits of the request `id`, by lane, if it was one. Follow with `stored` or `failed` for each.
+    /// If the request `id` was a commit, returns its commits by partition index. Call `stored` or `failed`
+    /// for each.
     pub fn answered(&mut self, id: u64) -> Option<Vec<(usize, Commit)>> {
         self.in_flight.take_if(|sent| *sent == id)?;
         let sent = |(&lane, slot): (&usize, &mut Slot)| Some((lane, slot.in_flight.take()?));

@@ -1,14 +1,14 @@
 //! Makes sure that a log still holds what was read from it.
 //!
-//! After an unclean election, or when a topic is made again, the same offsets hold other records, and a
-//! client may read on without a word. So each read starts at the last record seen, the witness. If another
-//! record is in its place, the search goes back to the first one that a later leader wrote. If there is no
-//! such point, the whole log counts as new.
+//! After an unclean election, or when a topic is recreated, the same offsets hold other records, and a
+//! client may read on with no error. So each read starts at the last record seen, which is called the
+//! *witness*. If another record is in its place, the search goes back to the first one that a later leader
+//! wrote. If there is no such point, the whole log counts as new.
 
 use crate::order::Record;
 use crate::order::checkpoint::Witness;
 
-/// Each step back is this many times longer than the last.
+/// Each step of the backward search is this many times longer than the last.
 const STRIDE: i64 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +25,7 @@ enum State {
 struct Search {
     /// Where this pass began.
     from: i64,
-    /// The log is known to differ. Otherwise the witness is only gone, as compaction may have it.
+    /// The log is known to differ. Otherwise the witness is only missing, perhaps by compaction.
     differs: bool,
     /// This pass has met a record from before the difference.
     anchored: bool,
@@ -41,14 +41,14 @@ pub enum Verdict {
     ReadAgain,
     /// From this offset on, the log is not what was read.
     Cut(i64),
-    /// None of it can be trusted.
+    /// The whole log is new.
     Replaced,
 }
 
 pub struct Continuity {
     pub witness: Option<Witness>,
     state: State,
-    /// The offset of the record that last caused a check, which is not made twice for it.
+    /// The offset of the record that last caused a check, so that it does not cause another.
     doubted: i64,
 }
 
@@ -76,7 +76,7 @@ impl Continuity {
         matches!(self.state, State::Trusted | State::Proven)
     }
 
-    /// Nothing is believed until the witness has been seen again.
+    /// Requires the witness to be read again before any more records are accepted.
     pub fn doubt(&mut self) {
         if self.witness.is_some() {
             self.state = State::Checking;
@@ -120,7 +120,8 @@ impl Continuity {
         }
     }
 
-    /// Judges the next record of a read. With `suspect`, the log may have been replaced since the last.
+    /// Judges the next record of a read. `suspect` says that the log may have been replaced since the
+    /// previous record.
     pub fn judge(
         &mut self,
         record: &Record<'_>,
@@ -187,7 +188,7 @@ impl Continuity {
         }
     }
 
-    /// Whether the witness is looked for, and lies past this end of the log.
+    /// Whether a check is looking for the witness, and the witness's offset is past `log_end`.
     pub fn misses_witness(&self, log_end: i64) -> bool {
         matches!(self.state, State::Checking)
             && self.witness.is_some_and(|last| log_end <= last.offset)
@@ -203,7 +204,7 @@ impl Continuity {
             }
             State::Searching(search) if !search.differs => self.conclude(false),
             State::Searching(_) if same_topic => Verdict::Cut(log_end),
-            // The leader that writes the next record will tell a cut log from a new one.
+            // The next record's leader epoch will show whether the log was truncated or replaced.
             State::Searching(search) => {
                 self.state = State::Searching(Search {
                     ended: true,

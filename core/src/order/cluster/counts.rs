@@ -1,4 +1,4 @@
-//! Holds a topic's partition count to be the same in every cluster.
+//! Checks that a topic has the same partition count in every cluster.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use crate::order::context::Context;
 /// Partitions cannot be added to all clusters at once.
 const GRACE_MS: i64 = 20_000;
 
-/// For each topic whose counts have agreed, since when they differ.
+/// For each topic whose counts once agreed, the time at which they began to differ.
 #[derive(Default)]
 pub struct Counts(BTreeMap<String, Option<i64>>);
 

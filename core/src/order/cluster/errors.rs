@@ -4,7 +4,7 @@ use crate::order::{ClientError, ErrorKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
-    /// A connection failed. The client mends that itself.
+    /// A connection failed. The client reconnects by itself.
     Connection,
     /// The credentials were refused, which a broker that is starting may do too.
     Credentials,
@@ -13,7 +13,7 @@ pub enum Class {
     /// The broker does not know the topic or partition, at least not yet.
     Missing,
     MetadataTooLarge,
-    /// It may pass.
+    /// An error that may go away by itself.
     Transient,
     Fatal(ErrorKind),
 }

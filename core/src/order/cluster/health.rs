@@ -18,7 +18,7 @@ pub struct Health {
     pub down: bool,
     heard_at: i64,
     refused: Option<(i64, String)>,
-    /// When each error code was last told of.
+    /// When each error code was last reported in a notice.
     told_at: BTreeMap<i32, i64>,
 }
 
@@ -83,7 +83,8 @@ impl Health {
         class
     }
 
-    /// Tells of an error that may pass, unless it was told of lately. Says whether it did.
+    /// Sends a notice of a transient error, unless one was sent recently. Returns whether it sent
+    /// one.
     pub fn report(&mut self, error: &ClientError, context: &mut Context) -> bool {
         let told_at = self.told_at.entry(error.code).or_insert(i64::MIN);
         let is_news = context.now - REPEAT_MS >= *told_at;

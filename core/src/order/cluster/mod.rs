@@ -39,12 +39,12 @@ pub(super) struct Cluster {
     /// The clients that have been told to connect.
     connected: BTreeSet<Role>,
     tuning: Tuning,
-    /// When each reader last had no room.
+    /// When each reader last skipped a poll because the buffer had no room.
     pub rested_at: BTreeMap<Role, i64>,
     /// The `FetchCommits` in flight, and its topic.
     fetching: Option<(u64, String)>,
     fetch_at: i64,
-    /// The `ListOffsets` in flight, and whom each went to.
+    /// The `ListOffsets` in flight, and the broker that each went to.
     listing: BTreeMap<u64, (i32, Edge)>,
 }
 
@@ -69,7 +69,7 @@ impl Cluster {
         self.connected.contains(&role)
     }
 
-    /// Has a client made, unless it is there.
+    /// Asks the driver to create a client, unless it exists.
     pub fn connect(&mut self, role: Role, options: &Options) -> Option<Request> {
         self.connected.insert(role).then(|| Request::Connect {
             settings: self.settings.overlay(options, role, self.tuning),
@@ -81,7 +81,7 @@ impl Cluster {
         self.connected.remove(&role);
     }
 
-    /// Has the readers made again with a longer fetch wait, if that can still help.
+    /// Asks the driver to recreate the readers with a longer fetch wait, if that can still help.
     pub fn become_patient(&mut self, context: &mut Context) {
         if !self.tuning.patient && self.settings.leaves("fetch.wait.max.ms") {
             self.tuning.patient = true;
@@ -152,7 +152,8 @@ impl Cluster {
         self.fetch_at = now + RETRY_MS;
     }
 
-    /// Asks one leader for an edge that some of `streams` want. A dead broker then delays no other.
+    /// Asks one leader for the start or end offsets that some of `streams` need. A dead broker then delays
+    /// no other.
     pub fn list_offsets<'a>(
         &mut self,
         streams: impl Iterator<Item = &'a mut Stream>,

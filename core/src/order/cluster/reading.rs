@@ -1,7 +1,8 @@
-//! Whether a reader has a partition, as far as it has been told.
+//! Whether a reader has been told to read a partition.
 
-/// A reader's records are believed from when it is told to start, until the read is interrupted.
-/// It performs each request before it polls again, so no record of an earlier read can come later.
+/// A reader's records are accepted from when it is told to start until the read is interrupted. A
+/// reader performs each request before it polls again, so no record of an earlier read can arrive
+/// later.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Reading {
     #[default]
@@ -28,7 +29,7 @@ impl Reading {
         }
     }
 
-    /// Brings it to what is `wanted`.
+    /// Moves to the `wanted` state, and returns what the reader must be told.
     pub fn change_to(&mut self, wanted: bool) -> Change {
         let before = std::mem::replace(self, if wanted { Self::On } else { Self::Off });
         Change {

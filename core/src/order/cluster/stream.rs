@@ -1,4 +1,5 @@
-//! One partition in one cluster: where it is read from, and whether it can be.
+//! A *stream* is one partition in one cluster. This tracks where it is read from, and whether it can be read.
+//! A log's *edges* are its start and end offsets.
 
 use super::continuity::{Continuity, Verdict};
 use super::health::Health;
@@ -11,7 +12,7 @@ use crate::order::{Edge, NoticeKind, Record, UNKNOWN};
 
 const RETRY_MS: i64 = 500;
 const RECURS_MS: i64 = 15_000;
-/// A partition counts as unavailable when questions about it have failed for this long.
+/// A partition counts as unavailable when requests for its offsets have failed for this long.
 const UNANSWERED_MS: i64 = 2000;
 
 /// How a stream finds its first offset.
@@ -29,7 +30,7 @@ impl Origin {
     }
 }
 
-/// A question about the log's edges. The end is asked for first.
+/// A request for the log's start and end offsets. The end is asked for first.
 #[derive(Clone, Copy)]
 struct Query {
     edge: Edge,
@@ -41,9 +42,9 @@ struct Query {
 /// What the log's edges have shown.
 pub enum Finding {
     Nothing,
-    /// There was nothing more to read when the question was sent.
+    /// There was nothing more to read when the request was sent.
     Idle,
-    /// Both edges are known anew.
+    /// The start and end offsets have both been refreshed.
     Located,
     Replaced,
 }
@@ -120,7 +121,7 @@ impl Stream {
         }
     }
 
-    /// Forgets all but that the reader may still have the partition.
+    /// Resets everything but the reader's state, since the reader may still have the partition.
     pub fn reset(&mut self) {
         self.reading.interrupt();
         *self = Self {
@@ -147,7 +148,7 @@ impl Stream {
         self.locate(0);
     }
 
-    /// Reads nothing until the edges are known anew.
+    /// Stops reading until the start and end offsets have been fetched again.
     fn locate(&mut self, due_at: i64) {
         self.doubt();
         self.located = false;
@@ -164,15 +165,16 @@ impl Stream {
         self.refused |= refused;
     }
 
-    /// A read has brought nothing for long. Says whether that is the second time, with records to bring.
-    /// The first may be a broker that has died unnoticed, and then the question about the edges fails.
+    /// Restarts a read that has delivered nothing for a long time. Returns true the second time that this
+    /// happens while records are waiting. The first time may be a dead broker, which the request for the
+    /// log's offsets will reveal.
     pub fn fell_silent(&mut self, is_behind: bool, now: i64) -> bool {
         self.read_failed(false, now);
         let before = std::mem::replace(&mut self.silent_at, is_behind.then_some(now));
         is_behind && before.is_some_and(|before| now - before < RECURS_MS)
     }
 
-    /// Starts the read again, at the witness.
+    /// Restarts the read at the last record seen, to check that the log has not changed.
     pub fn doubt(&mut self) {
         self.continuity.doubt();
         self.interrupt();
@@ -183,8 +185,8 @@ impl Stream {
         self.located && self.continuity.is_trusted()
     }
 
-    /// The process was not run for a while, and may have missed anything. A stream with a backlog has fetched
-    /// ahead, which a check throws away, so it gets one only after a `long` while.
+    /// The process was suspended for a while, so the log may have changed unnoticed. A check discards what
+    /// the client has prefetched, so it is forced only after a `long` suspension.
     pub fn stand_still(&mut self, long: bool) {
         self.suspicion.stand_still(self.at_end);
         if long {
@@ -240,7 +242,7 @@ impl Stream {
             .is_some_and(|query| query.request == Some(request))
     }
 
-    /// The question has failed. That is common for a moment, as when a leader changes.
+    /// The request for offsets has failed. That is common for a moment, as when a leader changes.
     pub fn unanswered(&mut self, cause: &str, health: &Health, context: &mut Context) {
         let since = *self.unanswered_since.get_or_insert(self.queried_at);
         self.query = None;
@@ -256,7 +258,8 @@ impl Stream {
         }
     }
 
-    /// It cannot be read. With no `cause`, the trouble is its whole cluster's, and is told once for all.
+    /// Marks the stream as unreadable. With no `cause` the whole cluster is down, and one notice covers all
+    /// its partitions.
     pub fn unreachable(&mut self, cause: Option<&str>, context: &mut Context) {
         self.silent_at = None;
         self.ask(true, context.now);
@@ -273,7 +276,7 @@ impl Stream {
         }
     }
 
-    /// The question is answered. Nothing from `frontier` on is finished.
+    /// Takes the answer to the request for offsets. Nothing from `frontier` on is finished.
     pub fn edge_is(&mut self, offset: i64, frontier: i64, context: &mut Context) -> Finding {
         let Some(query) = self.query.take() else {
             return Finding::Nothing;
@@ -329,7 +332,8 @@ impl Stream {
             self.position = self.log_start;
         }
         self.continuity.log_starts_at(self.log_start);
-        // An end that is too low is believed only with a refusal, since an open transaction lowers it too.
+        // An open transaction also lowers the end, so the log counts as truncated only if the broker has
+        // refused an offset too.
         let read_to = self.continuity.witness.map_or(0, |last| last.offset);
         if self.refused
             && self.log_end < self.position.max(frontier).max(read_to)
@@ -374,7 +378,7 @@ impl Stream {
         }
     }
 
-    /// Moves past a record that follows.
+    /// Moves the position past an accepted record.
     pub fn advance(&mut self, record: &Record<'_>, key_hash: u64) {
         self.continuity.accept(record, key_hash);
         (self.position, self.refused, self.failures) = (record.offset + 1, false, 0);

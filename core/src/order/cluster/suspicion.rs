@@ -1,13 +1,15 @@
-//! Decides when a read must go back and check its log, because there was time to make the topic again.
+//! Decides when a read must go back and check its log, because the topic may have been recreated.
 //!
-//! A check throws away what the client has fetched ahead, so it is made only after a lull. Without a topic
-//! id, nothing else would show a new topic that is longer than the old one.
+//! A check discards what the client has prefetched, so it is made only after a *lull*: a gap in the records
+//! that is long enough to recreate the topic in. Without a topic id, nothing else would reveal a new topic
+//! that is longer than the old one.
 
 use crate::order::UNKNOWN;
 
-/// A client that has seen its topic go takes longer than this to fetch from it again.
+/// A client that has seen its topic deleted takes longer than this to fetch from it again.
 const REMAKE_MS: i64 = 400;
-/// One that stood still has seen nothing, but making a topic again and writing to it takes longer than this.
+/// A suspended client never sees the deletion, but recreating a topic and writing to it takes longer than
+/// this.
 const UNSEEN_REMAKE_MS: i64 = 20;
 /// How far a producer's clock may be from this one.
 const SKEW_MS: i64 = 1000;
@@ -25,18 +27,18 @@ pub struct Heard {
 }
 
 pub struct Suspicion {
-    /// When the read began, which it does with a check.
+    /// When the read began. Every read begins with a check.
     checked_at: i64,
-    /// The process has stood still since then.
+    /// The process has been suspended since then.
     stood_still: bool,
     /// There was a lull at the log's end, so whatever comes next is checked.
     lull_at_end: bool,
-    /// The offset with no record that last caused a check, which is not made twice for it.
+    /// The offset without a record that last caused a check, so that it does not cause another.
     doubted: i64,
 }
 
 impl Heard {
-    /// The end is reported one fetch after the last record, so a fresh record stands for it.
+    /// The end of the log is reported one fetch late, so a newly written record counts as the end too.
     fn was_silent_at_end(self, now: i64) -> bool {
         let fresh = self.newest..self.newest.saturating_add(REMAKE_MS);
         !self.has_id && now - self.at >= REMAKE_MS && (self.at_end || fresh.contains(&self.at))
@@ -77,7 +79,7 @@ impl Suspicion {
         heard: Heard,
         now: i64,
     ) -> bool {
-        // News of the end may have waited while the process stood still.
+        // The end-of-log event may have been waiting while the process was suspended.
         self.lull_at_end |= heard.was_silent_at_end(now) || (at_end && self.stood_still);
         let doubts = self.lull_at_end && offset > position && offset != self.doubted;
         if doubts {
@@ -86,7 +88,7 @@ impl Suspicion {
         doubts
     }
 
-    /// What was fetched ahead arrives without its lulls, but the stamps still show them.
+    /// Prefetched records arrive without pauses, but their timestamps still show the gaps.
     fn stamps_show_a_lull(&self, newest: i64, stamp: i64, now: i64) -> bool {
         let lull = match self.stood_still {
             true => UNSEEN_REMAKE_MS,

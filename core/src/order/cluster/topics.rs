@@ -40,7 +40,7 @@ pub struct Topic {
 struct InFlight {
     id: u64,
     sent_at: i64,
-    /// An assignment came after it was sent.
+    /// Partitions were assigned after this request was sent, so its answer may be stale.
     overtaken: bool,
 }
 
@@ -91,7 +91,8 @@ impl Topic {
         (self.leaders, self.was_found, self.missing_since) = (leaders, true, None);
     }
 
-    /// The broker does not have it. That is fatal for a named topic that it never had.
+    /// The broker does not know the topic. That is fatal for a topic that the user named and that was
+    /// never found.
     pub fn missing(&mut self, name: &str, cluster: usize, context: &mut Context) {
         if !std::mem::take(&mut self.leaders).is_empty() {
             let text = format!("topic {name:?} is gone from cluster {cluster}, and is waited for");
@@ -113,7 +114,8 @@ impl Topic {
             stored.iter().partition(|stored| stored.offset >= 0);
         let was_deleted = |stored: &&PartitionOffset| self.committed.contains(&stored.partition);
         let told = with.iter().map(|stored| {
-            // Offsets without a count are another program's, which began before this one.
+            // Offsets without a partition count were committed by another program, before this one
+            // began.
             founding_count(&stored.metadata).unwrap_or(0)
         });
         let known = told.chain(self.founding).min();
@@ -169,11 +171,12 @@ impl Topics {
         self.by_name.get_mut(name).expect("it is named or assigned")
     }
 
-    /// What was known of these topics may be older than what their last owners knew.
+    /// Marks these topics for a refresh, since their previous owners may have had newer metadata.
     pub fn assigned<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
         for name in names {
             let topic = self.by_name.entry(name.to_owned()).or_insert(Topic {
-                // One that comes to match a pattern later is new, but the group is not.
+                // A topic that matches a pattern only later is new while the group is not, so all its
+                // partitions count as new.
                 founding: self.had_assignment.then_some(0),
                 ..Topic::default()
             });

@@ -1,4 +1,4 @@
-//! Which of a partition's streams are read now, and which are asked about because they are silent.
+//! Decides which of a partition's streams to read now, and checks on those that deliver nothing.
 
 use super::pressure::{Crowd, REST_MS};
 use super::{Partition, Phase, Shared};
@@ -8,7 +8,7 @@ use crate::order::options::{ClusterDown, OrderBy};
 
 /// How long a reader waits for a stream that runs ahead, while it has other partitions to read.
 const AHEAD_REST_MS: i64 = 200;
-/// The least time between two questions to a source that held records wait for.
+/// The least time between two requests for the end offset of a source that held records wait for.
 const IDLE_QUERY_MS: i64 = 5;
 /// How often a log that is not read to its end is asked where that is, to know the lag.
 const LAG_CHECK_MS: i64 = 5000;
@@ -21,7 +21,7 @@ const PAUSE_NOTICE_MS: i64 = 60_000;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Lead {
     None,
-    /// It runs ahead of another cluster, and since this time its reader has waited.
+    /// The stream is ahead of another cluster's, and its reader has been waiting since this time.
     Resting(i64),
     Paused,
 }
@@ -61,12 +61,13 @@ impl Partition {
         budget.held(self.lane) * part >= budget.limit(self.lane) && resequencer.runs_ahead(cluster)
     }
 
-    /// Whether another of its streams waits for this one.
+    /// Whether another of the partition's streams is held back until this one catches up.
     pub fn awaits(&self, cluster: usize) -> bool {
         self.leads[cluster] == Lead::None && self.leads.iter().any(|lead| *lead != Lead::None)
     }
 
-    /// A stream that runs ahead first only makes its reader wait, unless that reader is `awaited`.
+    /// Holds back a stream that runs ahead. At first its reader only waits. The stream is paused if that
+    /// lasts, or at once if another partition needs the same reader (`awaited`).
     pub fn restrain(&mut self, cluster: usize, awaited: bool, partitions: usize, shared: &Shared) {
         let now = shared.context.now;
         let patience = if partitions > 1 {
@@ -131,7 +132,8 @@ impl Partition {
         }
     }
 
-    /// Starts a read again that has been silent for long, and says whether that did not help last time.
+    /// Restarts a read that has delivered nothing for a long time. Returns true if the last restart did
+    /// not help.
     pub fn mend_silence(&mut self, cluster: usize, rested_at: i64, now: i64) -> bool {
         let stream = &mut self.streams[cluster];
         let is_due = stream.reading.is_on() && stream.available && !stream.at_end;

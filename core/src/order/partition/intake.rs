@@ -88,7 +88,8 @@ impl Partition {
             let notice = self.place().notice(NoticeKind::KeyMissing, &text);
             shared.context.tell(notice.at(record.offset));
         }
-        // As null keys they would have no order, so a misspelt name would lose it all.
+        // A missing header gives the empty key. Null keys are unordered, so with those a misspelt header
+        // name would lose all order.
         Some(record.ordering_key.or(Some(&[])))
     }
 
@@ -130,7 +131,7 @@ impl Partition {
         }
     }
 
-    /// A stream's question about an edge of its log is answered.
+    /// Takes the answer to a stream's request for its start or end offset.
     pub fn edge_is(&mut self, cluster: usize, offset: i64, shared: &mut Shared) {
         let (stream, restored) = (&mut self.streams[cluster], &self.restored.spans[cluster]);
         let frontier = restored.witness.map_or(UNKNOWN, |_| restored.frontier);
@@ -143,7 +144,7 @@ impl Partition {
             Finding::Replaced => self.act_on(Verdict::Replaced, cluster, shared),
             Finding::Located => {
                 let (start, end, position) = (stream.log_start, stream.log_end, stream.position);
-                // Without a witness, nothing else shows that a checkpoint is of another log.
+                // With no last record to compare, only this shows that a checkpoint belongs to another log.
                 if restored.witness.is_none() && restored.frontier > end.max(position) {
                     self.restored.truncate(cluster, position);
                     self.marks.last.truncate(cluster, position);
@@ -163,7 +164,8 @@ impl Partition {
         (stream.topic_id, stream.id_confirmed) = (Some(id), true);
     }
 
-    /// Goes back, if the log is not what was read. What was finished there says nothing of its offsets now.
+    /// Rewinds if the log was truncated or replaced. Progress in the old log does not apply to the new
+    /// records.
     fn act_on(&mut self, verdict: Verdict, cluster: usize, shared: &mut Shared) {
         let (offset, news) = match verdict {
             Verdict::Cut(offset) => (offset, format!("the log was cut back to offset {offset}")),

@@ -1,8 +1,9 @@
 //! What is finished, when records are merged or resequenced.
 //!
 //! A key's finished records are then no prefix of the log, so a cursor cannot describe them. Instead the
-//! partition marks from time to time what has been released. A mark becomes a checkpoint by listing those of
-//! its records that are still unfinished. The newest mark whose list fits in a commit is the one used.
+//! partition regularly takes a *mark*: a snapshot of what has been passed on to the key queues. A mark
+//! becomes a checkpoint by listing those of its records that are still unfinished. The newest mark whose
+//! list fits in a commit is the one used.
 
 use std::collections::VecDeque;
 
@@ -51,7 +52,7 @@ impl Marks {
     pub fn add(&mut self, rank: u64, checkpoint: Checkpoint) {
         self.unmarked = 0;
         if self.marks.len() == MAX_MARKS {
-            // Thinning them evenly keeps some near any point.
+            // Dropping every other mark keeps the rest evenly spread.
             let mut keep = false;
             self.marks.retain(|_| {
                 keep = !keep;

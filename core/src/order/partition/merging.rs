@@ -1,4 +1,4 @@
-//! Merges the partitions of one number in several topics by timestamp, so that a key has one order in all.
+//! Merges the same-numbered partitions of several topics by timestamp, so that a key has one order in all.
 //!
 //! Each log keeps its own order. Its next record is queued once no other log can bring an earlier one.
 
@@ -38,7 +38,7 @@ impl Partition {
         }
     }
 
-    /// Queues what can be of the partitions at `lanes`, which are all active.
+    /// Queues the records whose turn it is. The partitions at the indexes `lanes` are all active.
     pub fn merge(all: &mut [Self], lanes: &[usize], shared: &mut Shared) {
         loop {
             let heads = lanes

@@ -38,21 +38,21 @@ pub(super) enum Phase {
     /// Its stored offset is not known yet.
     Starting,
     Active,
-    /// It is being given up, and its handlers get until this time.
+    /// The partition is being given up, and its running handlers have until this time to finish.
     Draining(i64),
-    /// Its last commit gets until this time.
+    /// The partition's last commit has until this time to succeed.
     Committing(i64),
 }
 
 pub(super) struct Partition {
-    /// Its number in the queues, and its place in the scheduler's list.
+    /// The partition's index in the scheduler's list. The queues and the budget know it by this number too.
     pub lane: usize,
     pub phase: Phase,
-    /// The group waits for it.
+    /// The group has revoked the partition, and the rebalance waits for it.
     pub revoked: bool,
     /// The request that it waits for before it starts, which calls the user's hook.
     pub hook: Option<u64>,
-    /// The user has paused it.
+    /// The user has paused the partition, as opposed to the scheduler pausing it for lack of room.
     pub on_hold: bool,
     /// One for each cluster, home first.
     pub streams: Vec<Stream>,

@@ -1,8 +1,9 @@
 //! Parks keys that would fill the buffer: their later records stay in the log and are read again.
 //!
-//! A partition has one scan, which all its parked keys share. A key rides the scan until it is full. The scan
-//! goes back for a hungry key once those ahead of it have been fed. A failing key needs only its first record,
-//! and when room is short it gives that up too until its retry is due.
+//! A partition has one second read, the *scan*, which all its parked keys share. A key takes records from the
+//! scan until its share of the buffer is full. When a key that the scan has passed has room again, the scan
+//! goes back for it, but only after serving the keys that it is reading for now. A failing key needs only its
+//! first record, and when room is short it gives that up too until its retry is due.
 
 use std::collections::BTreeMap;
 
@@ -13,12 +14,12 @@ use crate::order::notice::{Place, show_key};
 use crate::order::work::{Activity, Key, Queues, SLOT};
 use crate::order::{NoticeKind, Record};
 
-/// The scan jumps ahead rather than pass this many offsets that no hungry key needs.
+/// The scan jumps ahead rather than pass this many offsets that no key with room needs.
 const JUMP: i64 = 2000;
 /// The most keys that are parked, unless the buffer is larger. Each takes about 200 bytes and its own length.
 const MAX_KEYS: usize = 100_000;
 const MAX_KEY_BYTES: u64 = 16 << 20;
-/// Steering looks at every parked key, so it waits a millisecond for each so many.
+/// `steer` looks at every parked key, so it waits a millisecond between runs for each so many keys.
 const KEYS_PER_MS: usize = 500;
 /// Until an outage has lasted this long, only keys with long queues are parked. That spares a second read.
 const LOOK_AHEAD_MS: i64 = 15_000;
@@ -29,9 +30,9 @@ struct Parked {
     /// The last of its records that was left in the log, and how many those are.
     last_left: i64,
     left: u64,
-    /// The scan has passed over none of its records.
+    /// The scan has skipped none of the key's records, so the key can take the next one that it finds.
     riding: bool,
-    /// The cost of what it got since the scan last went back.
+    /// The cost of the records that the key has taken since the scan last went back.
     fed: u64,
 }
 
@@ -45,7 +46,7 @@ pub struct Parking {
     /// The next offset that the scan reads.
     pub scan: Option<i64>,
     pub reading: Reading,
-    /// As of the last steering: how much to poll for the riding keys, and how many keys are not failing.
+    /// As of the last `steer`: the cost of the records to poll for, and how many parked keys are not failing.
     pub appetite: u64,
     pub feeding: usize,
     steer_at: i64,
@@ -70,7 +71,7 @@ fn room_for(key: &Key, queues: &Queues, now: i64) -> u64 {
     }
 }
 
-/// How much it wants: nothing until it is down to half its share.
+/// The room that a parked key asks to have filled: none until it is down to half its share.
 fn appetite(key: &Key, queues: &Queues, now: i64) -> u64 {
     let room = room_for(key, queues, now);
     if room >= key.cost { room } else { 0 }
@@ -133,7 +134,8 @@ impl Parking {
         true
     }
 
-    /// Makes room in a partition that is slow to drain, by parking the keys that are to blame.
+    /// Makes room in a partition that is slow to drain, by parking the keys that have long queues or are
+    /// failing.
     pub fn shed(&mut self, shared: &mut Shared) {
         let (now, outage) = (shared.context.now, &shared.jobs.failures.outage);
         // What looks like an outage may be a long run of failing keys, with healthy ones behind it.
@@ -147,7 +149,8 @@ impl Parking {
         let load = queues.budget.load(self.lane);
         let deep = match queues.ready.waiting_in(self.lane) {
             0 if !only_deep => 0,
-            // With keys waiting for workers, a backlog is only a backlog, unless one key has much of it.
+            // While other keys wait for workers, long queues are normal. Park only a key with a large part of
+            // the load.
             _ => (queues.budget.capacity() / 4 / workers)
                 .clamp(16 * SLOT, u64::MAX)
                 .min(load / 4),
@@ -181,7 +184,7 @@ impl Parking {
         }
     }
 
-    /// Says whether it could.
+    /// Parks a key. Returns false if too many are parked already.
     fn park(&mut self, slot: u32, shared: &mut Shared) -> bool {
         let (queues, options) = (&mut shared.queues, &shared.context.options);
         if queues.parked_keys >= MAX_KEYS.max(options.max_buffered)
@@ -293,7 +296,8 @@ impl Parking {
         self.steer_at = now + (self.keys.len() / KEYS_PER_MS) as i64;
         self.tidy(shared);
         let (queues, half_share) = (&shared.queues, shared.queues.budget.key_share() / 2);
-        // Where the hungry keys are that the scan has left behind, and those that it is coming to.
+        // Among keys with room, the lowest offset needed by those that the scan has passed, and by those that
+        // it has yet to reach.
         let (mut behind, mut ahead) = (i64::MAX, i64::MAX);
         let (mut owed, mut ridden, mut riders) = (false, false, 0);
         (self.appetite, self.feeding) = (0, 0);

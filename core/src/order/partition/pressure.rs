@@ -26,7 +26,7 @@ pub struct Pace {
     window: Option<(i64, u64)>,
 }
 
-/// How the other partitions stand.
+/// What a partition needs to know of the others, to decide whether to pause or resume.
 #[derive(Clone, Copy)]
 pub struct Crowd {
     pub partitions: usize,
@@ -39,10 +39,10 @@ pub struct Crowd {
 #[derive(Default)]
 pub struct Pressure {
     pub pace: Pace,
-    /// Since it took its share, until half of that is free again and it has not been full for a window.
+    /// When the partition filled its share. Cleared once half is free and it has not been full for a window.
     pressed_since: Option<i64>,
     full_at: i64,
-    /// Since it has had no room at all.
+    /// When the partition ran out of room altogether.
     blocked_since: Option<i64>,
     paused_since: Option<i64>,
 }
@@ -53,7 +53,8 @@ fn is_full(headroom: u64, queued: u64) -> bool {
 }
 
 impl Pace {
-    /// At the end of each window, says whether `queued` and what is fetched would take more than four.
+    /// At the end of each window, says whether the queued and prefetched records would take more than four
+    /// windows to handle.
     pub fn judge(&mut self, queued: u64, now: i64) -> Option<bool> {
         let (began, before) = *self.window.get_or_insert((now, self.finished));
         let elapsed = now - began;

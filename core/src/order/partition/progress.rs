@@ -24,7 +24,8 @@ impl Partition {
         (bases[0] >= 0 && offset.metadata.len() <= limit).then_some(Commit { offset, bases })
     }
 
-    /// What to commit in another cluster, once home has a checkpoint that resumes it at `base`.
+    /// What to commit in another cluster, once the home cluster has a checkpoint that resumes it at
+    /// `base`.
     pub fn follower_commit(&self, base: i64, founding: i32, limit: usize) -> Commit {
         let place = self.place();
         let offset = PartitionOffset {
@@ -76,7 +77,7 @@ impl Partition {
         let queued = queues.keys_in(self.lane).filter_map(first);
         let parked = self.parking.backlogs();
         let parked = parked.map(|(slot, offset)| cursor(slot, offset));
-        // Until the old frontier is reached, the old cursors still speak for what has not been read again.
+        // Until the old frontier is reached, the old cursors still apply to what has not been read again.
         let unread = self.restored.cursors.iter().map(|old| Cursor {
             offset: old.offset.max(position),
             ..*old
@@ -88,8 +89,9 @@ impl Partition {
         checkpoint
     }
 
-    /// A function can change while its name stays. A cursor would then hide unfinished records, so they
-    /// are listed. Those of a parked key are not known, so nothing from the first on counts as finished.
+    /// The checkpoint for ordering by a key function. The function can change while its name stays, and
+    /// cursors would then hide unfinished records, so this lists their offsets. A parked key's offsets are
+    /// not known, so everything from its first one on counts as unfinished.
     fn pending_offsets(&self, Shared { queues, .. }: &Shared) -> Checkpoint {
         let (position, old) = (self.merged_to(), &self.restored.spans[0]);
         let mut checkpoint = Checkpoint::plain(position, 1);
@@ -113,7 +115,7 @@ impl Partition {
         let mut spans = Vec::new();
         for (stream, old) in self.streams.iter().zip(&self.restored.spans) {
             let mut span = Span::at(stream.position);
-            // What the old checkpoint says of unread records holds only under its own stamp.
+            // The old checkpoint describes unread records correctly only while `released` is unchanged.
             if released == self.restored.released {
                 span.frontier = span.frontier.max(old.frontier);
                 span.pending = old.pending_from(stream.position);

@@ -81,7 +81,7 @@ impl Partition {
         if now - self.stalled_at < BLOCKED_MS {
             return;
         }
-        // If the others made no room last time, they are stuck, and waiting for them again is no use.
+        // If the other partitions freed no room last time, they are stuck, so do not wait for them again.
         let blocked_long = self.pressure.blocked_for(now) >= BLOCKED_MS
             || now - self.cut_short_at < 2 * BLOCKED_MS;
         if budget.headroom(lane) > 0
@@ -105,7 +105,8 @@ impl Partition {
         }
     }
 
-    /// Room helps only a cluster that is waited for and has records. One that has none may be down unnoticed.
+    /// Whether a cluster that is waited for has unread records. Only then does making room help. A cluster
+    /// with none may be down unnoticed.
     fn has_more_to_wait_for(&mut self, now: i64) -> bool {
         let (resequencer, since) = (&self.resequencer, now - self.pressure.blocked_for(now));
         let mut has_more = false;
@@ -121,8 +122,8 @@ impl Partition {
         has_more
     }
 
-    /// Takes all that the resequencer has to give, so that whatever it has not released is held. Only a
-    /// record that has just come, `newest`, can need a lookup.
+    /// Moves all of the resequencer's output to the queues, so that it keeps only records that must wait.
+    /// Only the record that has just arrived, `newest`, can need a lookup.
     fn collect(&mut self, newest: u64, shared: &mut Shared) {
         let now = shared.context.now;
         while let Some(output) = self.resequencer.as_mut().and_then(|stage| stage.pop(now)) {
@@ -154,7 +155,7 @@ impl Partition {
         queues.budget.unhold(self.lane, queues.entry(id).cost);
         queues.enqueue(id);
         let entry = queues.entry_mut(id);
-        // One that was late before a restart stays so, though it may now have found a place.
+        // A record that was late before a restart stays so, though it may now have found a place.
         entry.late |= late;
         let late = entry.late;
         match context.options.late {

@@ -86,7 +86,7 @@ struct Progress {
     held: usize,
 }
 
-/// What both ways of ordering work on.
+/// The state that ordering by sequence and ordering by timestamp share.
 struct Stage {
     options: Options,
     now: i64,
@@ -149,7 +149,7 @@ impl Stage {
     }
 
     fn wait_is_over(&self, held: &Held) -> bool {
-        // A gap gets its whole timeout even when every source is written off.
+        // A gap gets its whole timeout even when every source is down.
         (self.options.order == Order::Timestamp || self.now >= held.since + self.patience())
             && self
                 .sources
@@ -205,7 +205,7 @@ impl Resequencer {
                 arrival.source
             )));
         }
-        // It sees no values, so it takes a number that it remembers for the same record.
+        // Values are not visible here, so a repeated sequence number counts as a duplicate.
         self.accept(arrival, Some(0), Standing::New, now);
         self.forget_idle_keys(self.stage.options.max_idle_keys, |_| false);
         Ok(())
@@ -318,7 +318,7 @@ impl Resequencer {
         Some(Self { stage, method })
     }
 
-    /// Whether a record is late for what happened before a restart, whatever happens now.
+    /// Whether a record is late because of what was released before a restart.
     pub(super) fn missed_its_turn(&self, order: i64, standing: Standing) -> bool {
         match &self.method {
             Method::Timestamp(method) => method.missed_its_turn(order, standing),
@@ -385,8 +385,8 @@ impl Resequencer {
         }
     }
 
-    /// Cuts the first wait short. It does not while an answer or a cluster that the user chose to wait
-    /// for is outstanding, since those free room without harm.
+    /// Ends the first wait early, to free room. It does nothing while waiting for a lookup, or for a cluster
+    /// that the user chose to wait for, since those will free room without breaking the order.
     pub(super) fn make_room(&mut self) -> bool {
         let awaits_cluster = self.stage.options.cluster_down == ClusterDown::Wait
             && self.stage.sources.iter().any(|source| source.down);
@@ -428,7 +428,7 @@ impl Resequencer {
         (!has_passed).then(|| front.since + self.stage.patience())
     }
 
-    /// `set_down`, for a caller that does not know whether it is news.
+    /// `set_down`, for a caller that does not know whether the state has changed.
     pub(super) fn note_down(&mut self, source: usize, down: bool) {
         if self.stage.sources[source].down != down {
             self.set_down(source as u32, down);

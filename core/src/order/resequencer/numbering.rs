@@ -18,16 +18,17 @@ pub(super) struct Item {
     pub number: Option<u64>,
     /// `None` for a tombstone, and never 0.
     pub digest: Option<u32>,
-    /// It was late before a restart, so the sink may have its number and yet not it.
+    /// The record was late before a restart, so the sink may be past its number without having the
+    /// record.
     pub was_late: bool,
 }
 
-/// What a key's `next` rests on.
+/// Where a key's `next` number came from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Basis {
     /// Only `first_sequence`: the key may have been first seen midway.
     Guess,
-    /// Nothing, until the sink answers.
+    /// The sink has been asked, and has not answered yet.
     Asked,
     Known,
     /// A tombstone came last. The numbers start again, or go on at `resume`.
@@ -52,11 +53,13 @@ pub(super) struct Numbering {
 struct Waiting {
     /// Records that came before their turn.
     early: BTreeMap<u64, Item>,
-    /// Records that have no place among those, and must not overtake them. In order of arrival.
+    /// Held records that cannot be ordered by number, and must not overtake `early`. In order of
+    /// arrival.
     behind: VecDeque<Item>,
-    /// A tombstone waits. A first number that is stamped after this is the row's next life.
+    /// Set while a tombstone is held. A first sequence number with a later timestamp than this belongs
+    /// to the key as recreated after the delete.
     ends_at: Option<i64>,
-    /// Such a record waits, so nothing that comes now belongs to this life.
+    /// A record of the recreated key is held, so all that arrives now comes after the delete.
     next_life: bool,
 }
 
@@ -87,7 +90,7 @@ impl Numbering {
         self.waiting.is_some()
     }
 
-    /// The record after its gap.
+    /// The first record after the key's gap.
     pub fn front(&self) -> Option<Held> {
         Some(self.waiting.as_ref()?.early.values().next()?.record)
     }
@@ -117,7 +120,8 @@ impl Numbering {
         let first = self.waiting.as_mut()?.early.first_entry()?;
         let to = *first.key();
         let from = match self.basis {
-            // It is of the row's last life, or its next has lost its start. Nothing tells which.
+            // The record is from before the delete, or the recreated key's first records are lost.
+            // Nothing shows which.
             Basis::Ended { resume } if to < resume => {
                 let item = first.remove();
                 stage.unhold(&item.record);
@@ -244,7 +248,7 @@ impl Numbering {
         }
     }
 
-    /// A tombstone has passed. A row that is made again may have the very same values.
+    /// Resets the key after a tombstone, since a recreated row may repeat the same numbers and values.
     fn end(&mut self, stage: &Stage) {
         if self.basis == Basis::Known {
             self.basis = Basis::Ended { resume: self.next };

@@ -46,7 +46,8 @@ impl BySequence {
             None if item.number.is_none() && item.digest.is_some() => {
                 return stage.emit(OutputKind::Late, item.record.id);
             }
-            // What the sink says before a tombstone has been handled is soon untrue.
+            // Look nothing up for an unnumbered tombstone: handling it would make the sink's answer
+            // stale.
             None => self.add(stage, key, item.number.is_some()),
         };
         self.arrivals += 1;

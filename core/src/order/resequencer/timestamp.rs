@@ -31,7 +31,8 @@ impl ByTimestamp {
         self.released.max(self.floor)
     }
 
-    /// Whether a record missed its turn before a restart. It still waits for those that are repeated.
+    /// Whether a record is late because later ones were released before a restart. It still waits behind
+    /// the earlier records that are replayed.
     pub fn missed_its_turn(&self, stamp: i64, standing: Standing) -> bool {
         standing == Standing::Late || (standing == Standing::New && stamp < self.floor)
     }
@@ -47,7 +48,8 @@ impl ByTimestamp {
         if record.stamp <= self.released {
             stage.emit(output_kind(late), record.id);
         } else {
-            // Silence says nothing about stamps that the clock has not reached.
+            // A source's silence proves nothing about future timestamps, so the wait starts no earlier than
+            // the timestamp.
             let record = Held {
                 since: record.since.max(record.stamp),
                 ..record
@@ -63,7 +65,8 @@ impl ByTimestamp {
         self.held.peek().map(|Reverse((_, _, held, _))| *held)
     }
 
-    /// Releases every record with the lowest stamp, so that one stamp tells released from held.
+    /// Releases every record with the lowest stamp, so that a single timestamp separates released records
+    /// from held ones.
     pub fn release_front(&mut self, stage: &mut Stage) {
         self.released = self.front().map_or(self.released, |front| front.stamp);
         while let Some(&Reverse((stamp, _, front, late))) = self.held.peek()
@@ -87,8 +90,8 @@ fn output_kind(late: bool) -> OutputKind {
     }
 }
 
-/// Counts the allowance that this record needed. A source with a backlog is waited for however far behind
-/// the others it is, so they count only if it was idle.
+/// Records the `max_disorder_ms` that this record would have needed. A source with a backlog is always
+/// waited for, so the record is compared with other sources only if its own was idle.
 fn measure(stage: &mut Stage, record: &Held) {
     let own = &stage.sources[record.source];
     let furthest = stage
@@ -102,8 +105,9 @@ fn measure(stage: &mut Stage, record: &Held) {
         .observe(if own.quiet { furthest } else { own.reach } - record.stamp);
 }
 
-/// Moves a source's reach. In a backlog a wild stamp is not ahead of the clock, so a leap counts only when
-/// the next record bears it out, and is taken back when one contradicts it.
+/// Updates the timestamp that a source has been read up to. In a backlog, a wrong timestamp may not be in
+/// the future. So a large jump counts only when the next record confirms it, and is undone when one
+/// contradicts it.
 fn advance(stage: &mut Stage, record: &Held) {
     let leap = stage.options.max_future_ms + stage.options.max_disorder_ms;
     let stamp = record.stamp;

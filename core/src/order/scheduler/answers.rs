@@ -11,7 +11,7 @@ use crate::order::{ClientError, Edge, ErrorKind, NoticeKind, PartitionOffset, UN
 /// An answer, by partition.
 pub struct Answer<'a> {
     partitions: BTreeMap<(&'a str, i32), &'a PartitionOffset>,
-    /// What stands for a partition that is not listed.
+    /// The error for any partition that is not listed.
     error: ClientError,
 }
 
@@ -125,7 +125,8 @@ impl Scheduler {
         }
     }
 
-    /// The group's stored offset in one cluster is known. That of home starts the partition.
+    /// The group's stored offset in one cluster is known. The home cluster's offset starts the
+    /// partition.
     fn start_stream(&mut self, lane: usize, number: usize, stored: &PartitionOffset) {
         let offset = stored.offset.max(UNKNOWN);
         // confluent-kafka-python stores its strings with their terminator.
@@ -199,7 +200,7 @@ impl Scheduler {
         }
     }
 
-    /// Holds a stream to what its cluster last said of the topic.
+    /// Applies the cluster's latest metadata for the topic to a stream.
     fn apply_description(&mut self, lane: usize, number: usize) {
         let (partition, cluster) = (&mut self.partitions[lane], &self.clusters[number]);
         if !partition.is_active() {

@@ -1,4 +1,5 @@
-//! The user's say in which partitions are worked on: pauses, and the hooks around an assignment.
+//! The user's control over which partitions are worked on: pauses, and the hooks around an
+//! assignment.
 
 use std::collections::BTreeSet;
 
@@ -16,11 +17,11 @@ pub(super) struct Pauses {
 
 #[derive(Default)]
 pub(super) struct Hooks {
-    /// The lanes that have been given up, until the user is told.
+    /// The indexes of partitions that have been given up, and not yet passed to the user's hook.
     pub revoked: Vec<usize>,
     /// The last `Revoked` hook, until it has ended.
     running: Option<u64>,
-    /// The group is kept waiting for that no longer than this.
+    /// The rebalance waits for that hook until this time at most.
     pub until: i64,
 }
 
@@ -54,7 +55,8 @@ impl Scheduler {
         }
     }
 
-    /// Has the user told of these lanes, if there is a hook. Gives the request's id.
+    /// Asks for the user's hook, if there is one, to be called with these partitions. Returns the
+    /// request's id.
     pub(super) fn call_hook(&mut self, hook: Hook, lanes: &[usize]) -> Option<u64> {
         if lanes.is_empty() || !self.options().has_hooks {
             return None;
@@ -73,7 +75,7 @@ impl Scheduler {
         Some(id)
     }
 
-    /// Partitions that were revoked together are told of together.
+    /// Partitions that were revoked together go to the hook in one call.
     pub(super) fn advance_hooks(&mut self) {
         let is_leaving = |phase| matches!(phase, Phase::Draining(_) | Phase::Committing(_));
         if !self.hooks.revoked.is_empty() && !self.partitions.iter().any(|it| is_leaving(it.phase))

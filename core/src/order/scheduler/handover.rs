@@ -18,9 +18,9 @@ use crate::order::{Client, ErrorKind, Hook, NoticeKind, Options, PartitionOffset
 const LAST_COMMIT_MS: i64 = 10_000;
 /// How long a stop then waits for the other clusters' commits, which only lag monitors need.
 const FOLLOWERS_MS: i64 = 2000;
-/// It outlasts an unanswered question, and the 5 s that librdkafka waits to leave a group, because a client
-/// that still runs can crash its process's exit. One whose commit is unanswered may take a whole session
-/// timeout, and closes in the background.
+/// How long clients get to close. It is longer than a request's timeout, and than the 5 s that librdkafka waits
+/// to leave a group, because a client that still runs can crash the process at exit. A client with an
+/// unanswered commit may take a whole session timeout, and closes in the background.
 const CLOSE_MS: u32 = 8000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -277,7 +277,8 @@ impl Scheduler {
             .fail(ErrorKind::DrainTimeout.because(text));
     }
 
-    /// In a rebalance that costs only repeats. In a stop, the user must not think that all is saved.
+    /// A failed last commit only causes duplicates in a rebalance. In a stop it is an error, so that the user
+    /// does not assume that progress was saved.
     fn last_commit_failed(&mut self, lane: usize, cause: &str) {
         let text =
             format!("the last commit failed, so finished records may be handled again: {cause}");
@@ -288,7 +289,7 @@ impl Scheduler {
         }
     }
 
-    /// Offers every partition's progress to the home cluster, if it is time.
+    /// Queues a commit of every partition's progress in the home cluster, if one is due.
     pub(super) fn offer_commits(&mut self) {
         let now = self.shared.context.now;
         if now >= self.handover.commit_at && !self.clusters[0].commits.is_busy() {
@@ -313,7 +314,8 @@ impl Scheduler {
         }
     }
 
-    /// The other clusters get their offsets only after home has the checkpoint, which is what a restart believes.
+    /// The other clusters get their offsets only after the home cluster has stored the checkpoint, which is
+    /// what a restart reads.
     pub(super) fn offer_to_followers(&mut self, lane: usize, bases: &[i64]) {
         let (partition, limit) = (&self.partitions[lane], self.handover.metadata_limit);
         let followers = self.clusters.iter_mut().zip(bases).skip(1);

@@ -1,4 +1,4 @@
-//! With `across_topics`, keeps the partitions of one number together.
+//! With `across_topics`, keeps the same-numbered partitions of all topics together.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ const GRACE_MS: i64 = 20_000;
 
 pub(super) struct Joined {
     topics: Vec<String>,
-    /// Each number's lanes, by their topics' names.
+    /// For each partition number, the indexes of those partitions in order of topic name.
     lanes: BTreeMap<i32, Vec<usize>>,
     /// Whether the counts have ever agreed.
     agreed: bool,

@@ -28,7 +28,8 @@ use super::{
 /// How long a client waits before it asks again: when nothing is expected, and when something is.
 const IDLE_MS: i64 = 50;
 const BUSY_MS: i64 = 3;
-/// No client waits longer than the first, so a longer gap between two calls means that the process stood still.
+/// No client waits longer than `IDLE_MS`, so a longer gap between two calls means that the process was
+/// suspended.
 const STALL_MS: i64 = IDLE_MS;
 const FROZEN_MS: i64 = 2000;
 const SWEEP_MS: i64 = 1000;
@@ -48,7 +49,7 @@ pub struct Scheduler {
     joined: Option<Joined>,
     pauses: Pauses,
     hooks: Hooks,
-    /// Kept from job to job, for its room.
+    /// Reused from job to job, to save allocations.
     completions: Vec<Completion>,
     /// When the home cluster's reader last asked for requests, and since when the user's side has not.
     reader_seen_at: Option<i64>,

@@ -10,7 +10,8 @@ use crate::order::{Client, PartitionOffset, Request, Role, UNKNOWN};
 /// The least time between two rounds of resuming, while the workers have enough to do.
 const RESUME_MS: i64 = 100;
 
-/// A partition's place in the list is its lane. It keeps that for good, since a handler may outlast it.
+/// A partition's index in this list is called its *lane*. The index never changes, since a handler may
+/// outlast the assignment.
 #[derive(Default)]
 pub(super) struct Partitions {
     list: Vec<Partition>,
@@ -59,7 +60,7 @@ impl Partitions {
         all.filter(|partition| partition.phase != Phase::Unassigned)
     }
 
-    /// The lanes of a topic's assigned partitions.
+    /// The indexes of a topic's assigned partitions.
     pub fn lanes_of(&self, topic: &str) -> impl Iterator<Item = usize> {
         let lanes = self.lanes.get(topic).into_iter().flat_map(BTreeMap::values);
         (lanes.copied()).filter(|&lane| self.list[lane].phase != Phase::Unassigned)
@@ -112,7 +113,7 @@ impl Partitions {
         }
     }
 
-    /// A reader is made anew, and has no partitions.
+    /// Notes that a reader was recreated, and so has no partitions.
     pub fn forget_reading(&mut self, client: Client) {
         for partition in &mut self.list {
             match client.role {

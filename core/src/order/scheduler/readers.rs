@@ -1,4 +1,4 @@
-//! How much the readers may poll, and what follows from their news and from any client's errors.
+//! How much the readers may poll, and what follows from their events and from any client's errors.
 
 use super::{BUSY_MS, IDLE_MS, Scheduler};
 use crate::order::cluster::Class;
@@ -66,7 +66,7 @@ impl Scheduler {
         }
     }
 
-    /// Starts reads again that have had room and brought nothing, although there is more in their logs.
+    /// Restarts reads that had room and delivered nothing, although their logs have more records.
     pub(super) fn mend_silent_reads(&mut self) {
         let now = self.shared.context.now;
         for cluster in &mut self.clusters {

@@ -1,4 +1,4 @@
-//! Gathers the statistics, and tells of stuck keys.
+//! Gathers the statistics, and reports stuck keys.
 
 use std::cmp::Reverse;
 
@@ -63,7 +63,8 @@ impl Scheduler {
         })
     }
 
-    /// Tells once of each record that has taken too long. Its key stays blocked: the handler may still run.
+    /// Sends one notice for each record that has taken too long. Its key stays blocked: the handler may
+    /// still run.
     pub(super) fn report_stuck_keys(&mut self) {
         let now = self.shared.context.now;
         let unreported = self.stuck_keys(now).filter(|(_, key)| !key.reported_stuck);

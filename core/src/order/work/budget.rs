@@ -35,7 +35,7 @@ pub struct Budget {
     parked: u64,
     /// What the next record is expected to cost.
     typical: u64,
-    /// The most that one parked key may hold, and what each may hold now.
+    /// The most that one parked key may ever hold. `key_share` is what each may hold now.
     max_key_share: u64,
     key_share: u64,
 }
@@ -154,7 +154,7 @@ impl Budget {
         self.total - self.held - self.parked
     }
 
-    /// Whether the workers can free next to nothing.
+    /// Whether the resequencers hold so much of the buffer that the workers can free almost none of it.
     pub fn is_nearly_all_held(&self) -> bool {
         self.all_queued() * 16 < self.total
     }
@@ -187,7 +187,7 @@ impl Budget {
         self.headroom_below(lane, limit + limit / 8) > 0
     }
 
-    /// Whether a partition has taken what is reserved for it, so that it is to blame if it has no room.
+    /// Whether a partition has taken what is reserved for it, so that a lack of room is due to its own records.
     pub fn has_its_reserve(&self, lane: usize) -> bool {
         self.load(lane) >= self.own.div_ceil(4)
     }
@@ -228,7 +228,8 @@ impl Budget {
         self.capacity.saturating_sub(self.total)
     }
 
-    /// What is free, apart from a reserve that holds a quarter of each partition's own part, or one record.
+    /// The free room, less a reserve of one typical record for each partition. The reserve is at least an
+    /// eighth of the buffer, and at most half.
     fn spare(&self) -> u64 {
         let one_each = if self.partitions > 1 {
             self.partitions * self.typical

@@ -1,8 +1,9 @@
 //! What becomes of a key whose call has failed: its batch is split, or it is retried, or dead-lettered.
 //!
-//! One failure does not show whether the record or the handler's sink is at fault. So a record is
-//! *doubtful* from its first failure until a call that began later has succeeded. A doubtful record is
-//! dead-lettered only after `poison_wait_ms`, and only if too few others fail for that to be an outage.
+//! One failure does not show whether the record or the handler's sink is at fault. The code calls a failed
+//! record *doubtful* while the cause is unknown: from its first failure until some call that began later has
+//! succeeded, which shows that the sink works. Until then the record is dead-lettered only after
+//! `poison_wait_ms`, and only if too few others fail for that to be an outage.
 
 use super::outage::Outage;
 use super::queues::{Key, Queues};
@@ -10,23 +11,24 @@ use crate::order::context::Context;
 use crate::order::notice::{Place, show_cause, show_key};
 use crate::order::{JobKind, Notice, NoticeKind, Outcome};
 
-/// So many doubtful records, with all that waits behind them, may yet be poison and no outage.
+/// Up to this many failing records, counting those queued behind them, may be bad records and not an outage.
 const FEW: u32 = 8;
-/// The longest back-off of a doubtful record, during its `poison_wait_ms`.
+/// The longest back-off during `poison_wait_ms`, while the sink may be the cause of the failure.
 const LONE_PROBE_MS: i64 = 1000;
 
 /// What is known of a key's first records, once they have failed.
 pub struct Trouble {
-    /// How many of them were in the call, and the largest batch that they may join next.
+    /// How many of the records were in the failed call. `limit` is the largest batch that they may join next.
     pub suspects: u32,
     pub limit: u32,
-    /// The failures that count.
+    /// The failures that count toward `dead_letter_after`.
     strikes: u32,
-    /// The serial number of the newest call when it first failed, and the end of its `poison_wait_ms`.
+    /// The serial number of the newest call when the record first failed, and the end of its `poison_wait_ms`.
     doubt: Option<(u64, i64)>,
-    /// Its last attempt waits for that end. Without doubt it would be due at this time.
+    /// Set while the last allowed attempt is put off until `poison_wait_ms` ends. It is the time at which the
+    /// attempt is due if another call succeeds first.
     held_from: Option<i64>,
-    /// An outage has been taken for the cause of its failures once.
+    /// The record's failures have been put down to an outage, and reset, once already.
     pardoned: bool,
     /// The handler chose the time of the retry.
     pub asked: bool,
@@ -39,7 +41,7 @@ pub struct Failure<'a> {
     pub kind: JobKind,
     pub records: u32,
     pub began_at: i64,
-    /// `Failures::proven` when it began.
+    /// `Failures::proven` when the call began.
     pub proven: u64,
     /// The serial number of the newest call now.
     pub serial: u64,
@@ -53,7 +55,8 @@ pub struct Failures {
     pub outage: Outage,
     /// The keys whose last attempt may be held back.
     held: Vec<u32>,
-    /// The doubtful records that were dead-lettered since then. Each doubles the next one's wait.
+    /// The records dead-lettered since the last success, with no sign that the sink works. Each doubles the
+    /// next one's wait.
     given_up: u32,
 }
 
@@ -84,7 +87,7 @@ pub fn about(id: u64, queues: &Queues, place: &Place, kind: NoticeKind, news: &s
 }
 
 impl Failures {
-    /// Tells of a failure, if it is one of a record's first, second, fourth and so on.
+    /// Sends a notice for a record's first, second and fourth failure, and so on.
     pub fn tell(
         &self,
         failure: &Failure<'_>,
@@ -112,7 +115,7 @@ impl Failures {
         context.tell(about(id, queues, place, NoticeKind::HandlerFailed, &news));
     }
 
-    /// Decides about one key of a call. Says whether the failure may be an outage's.
+    /// Decides what becomes of one key of a failed call. Returns whether an outage may be the cause.
     pub fn failed(
         &mut self,
         slot: u32,
@@ -149,7 +152,7 @@ impl Failures {
         was_doubtful
     }
 
-    /// A record has failed alone.
+    /// Counts a failure of a record that ran alone, and schedules its retry or dead-letters it.
     fn strike(
         &mut self,
         slot: u32,
@@ -174,12 +177,13 @@ impl Failures {
         let mut due = now + context.backoff(strikes);
         let has_limit = allowed > 0 && failure.kind != JobKind::DeadLetter;
         if trouble.is_doubtful(self.proven) && now < until {
-            // Nothing else may be there to find out that the sink is back.
+            // This may be the only record left with which to find out that the sink is back.
             let longest = LONE_PROBE_MS.max(context.options.retry_backoff_ms * 5 / 4);
             if due > now + longest {
                 due = now + context.jitter(longest);
             }
-            // Just after a success, poison is the likelier cause, so the record gets no more calls than allowed.
+            // Just after a success, a bad record is likelier than an outage, so the record gets no more calls
+            // than allowed.
             let after_lull = self
                 .succeeded_at
                 .is_some_and(|at| until - wait - at > LONE_PROBE_MS);
@@ -203,7 +207,8 @@ impl Failures {
         }
     }
 
-    /// Whether the doubtful records are one key's, or so few that they may all be poison.
+    /// Whether the records that may be failing because of the sink are all one key's, or are so few that they
+    /// may all be bad records.
     fn few_fail(&self, queues: &Queues) -> bool {
         let is_doubtful =
             |key: &&Key| (key.trouble.as_ref()).is_some_and(|it| it.is_doubtful(self.proven));
@@ -246,8 +251,8 @@ impl Failures {
         });
     }
 
-    /// After an outage, every key goes on at once, and what failed in it starts afresh. That holds only
-    /// once for a record, or many poison records on a quiet topic would never be found out.
+    /// After an outage, retries every key at once, and resets the counts of records that failed in it. A record
+    /// is reset only once, or many bad records on a quiet topic would never be dead-lettered.
     fn pardon(&mut self, queues: &mut Queues, now: i64) {
         let began = self.outage.proven_before;
         for slot in Vec::from_iter(queues.keys().map(|(slot, _)| slot)) {

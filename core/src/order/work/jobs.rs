@@ -18,9 +18,9 @@ struct Call {
     /// Its place among all calls.
     serial: u64,
     began_at: i64,
-    /// The failures' `proven` when it began.
+    /// `Failures::proven` when the call began.
     proven: u64,
-    /// `None` once it has returned a future, and holds no worker.
+    /// The worker that the call occupies. `None` once the call has returned a future.
     seat: Option<Seat>,
     timed_out: bool,
     first_key: u32,
@@ -160,7 +160,7 @@ impl Jobs {
         Ok(())
     }
 
-    /// Has the calls cancelled that have held their workers for too long.
+    /// Asks the driver to cancel calls that have held their workers for too long.
     pub fn time_out(&mut self, context: &mut Context) {
         let (now, allowed) = (context.now, context.options.handler_timeout_ms);
         if allowed == 0 || now < self.check_at {
@@ -177,7 +177,8 @@ impl Jobs {
         }
     }
 
-    /// Ends a job, and says whether all its records are finished. `place` names a lane in a cluster.
+    /// Ends a job, and says whether all its records are finished. `place` names a partition, given its
+    /// index and a cluster.
     pub fn complete<'a>(
         &mut self,
         (id, outcome): (u64, Outcome<'_>),
@@ -259,7 +260,8 @@ impl Jobs {
         let mut was_doubtful = None;
         for key in call.keys() {
             let lane = queues.key(key).lane as usize;
-            // An orphan is not retried, since the partition's new owner reads it again.
+            // A record of an ended assignment is not retried, since the partition's new owner reads it
+            // again.
             if queues.key(key).activity == Activity::Orphaned {
                 queues.finish(key, |id| context.released.push(id));
                 continue;
@@ -293,8 +295,8 @@ impl Call {
         std::iter::once(self.first_key).chain(more.iter().copied())
     }
 
-    /// Makes a batch of it. Each key gives all that it has before the next is asked, which leaves the most
-    /// keys for other workers.
+    /// Fills a call's batch. It takes all of one key's records before the next key's, which leaves the
+    /// most keys for other workers.
     #[inline(never)]
     fn fill(&mut self, number: u32, seat: Seat, queues: &mut Queues, context: &Context) {
         let (mut room, mut key) = (context.options.batch.min(seat.limit), self.first_key);

@@ -1,4 +1,5 @@
-//! Notices when every key fails, and then lets only a few records through until one succeeds.
+//! Notices when every key fails, and then lets only a few records through until one succeeds. Those trial calls
+//! are *probes*.
 
 use super::failures::Trouble;
 use super::queues::{Key, Queues};
@@ -8,14 +9,15 @@ use crate::order::{Notice, NoticeKind, Outcome};
 
 /// So many failures in a row, or two for each worker, begin an outage.
 const FAILURES: usize = 32;
-/// Fewer do if they go on for this long, and no key is left to try. It is told of no sooner either.
+/// Fewer failures begin one if they go on for this long and no key is left to try. The notice also waits this
+/// long.
 const LASTS_MS: i64 = 1000;
 const FAILED_PROBES: usize = 3;
 /// The time between probes with a record that is yet untried, and with one that has failed.
 const UNTRIED_MS: i64 = 200;
 const FAILED_MS: i64 = 500;
 
-/// The doubtful failures since the last success.
+/// The failures since the last success that the sink may have caused.
 struct Streak {
     since: i64,
     failures: usize,
@@ -27,10 +29,10 @@ struct Streak {
 #[derive(Default)]
 pub struct Outage {
     streak: Option<Streak>,
-    /// While it is on, the streak's failures when it began.
+    /// During an outage, how many failures the streak had when the outage began.
     began_after: Option<usize>,
     told: bool,
-    /// The newest call that had succeeded before its streak.
+    /// The serial number of the newest call that succeeded before the streak.
     pub proven_before: u64,
     untried_at: i64,
     failed_at: i64,
@@ -43,18 +45,20 @@ impl Outage {
         self.began_after.is_some()
     }
 
-    /// Whether it has lasted. Many keys may also fail in a row by chance, which the first probes show.
+    /// Whether the outage has lasted long enough to be reported. Many keys may also fail in a row by chance,
+    /// which the first probes show.
     pub fn is_told(&self) -> bool {
         self.told
     }
 
-    /// When it began, and the last failure's cause.
+    /// When a reported outage began, and the last failure's cause.
     pub fn account(&self) -> Option<(i64, &str)> {
         let streak = self.streak.as_ref().filter(|_| self.told)?;
         Some((streak.since, &streak.cause))
     }
 
-    /// A call of doubtful records has failed. `key` was one of its keys, or of `several`.
+    /// Counts a failed call that the sink may have caused. `key` is one of its keys, and `several` says that it
+    /// had more.
     pub fn failed(
         &mut self,
         key: u32,
@@ -81,7 +85,7 @@ impl Outage {
         }
     }
 
-    /// Says whether there was one that had been told of.
+    /// Ends the streak of failures. Returns whether an outage had been reported.
     #[inline]
     pub fn end(&mut self, why: &str, queues: &mut Queues, context: &mut Context) -> bool {
         let Some(Streak { since, .. }) = self.streak.take() else {
@@ -146,7 +150,8 @@ impl Outage {
         }
     }
 
-    /// Takes the key that has rested the longest. Records that failed while others succeeded get one turn in three.
+    /// Retries the key whose last failure is oldest. Records that failed while others succeeded get one turn in
+    /// three.
     fn probe_failed(&mut self, proven: u64, queues: &mut Queues, context: &mut Context) {
         if context.now < self.failed_at {
             return;

@@ -1,4 +1,5 @@
-//! A queue of unfinished records for each key. A *lane* is the number under which a partition is known here.
+//! A queue of unfinished records for each key. A *lane* is a partition's index in the scheduler's list, and a
+//! *slot* is a key's or a record's index in its table here.
 
 use hashbrown::HashTable;
 use slab::Slab;
@@ -10,7 +11,8 @@ use crate::order::{JobKind, Options, Record, UNKNOWN, bounded_size};
 
 /// The end of a queue.
 pub(super) const END: u32 = u32::MAX;
-/// An id is a serial number above a slot. Together they fit the 53 bits that JavaScript's numbers hold.
+/// A record's id has a serial number in its high bits and its slot in these low bits. Together they fit the 53
+/// bits that JavaScript's numbers hold.
 const SLOT_BITS: u32 = 28;
 const SERIAL_BITS: u32 = 25;
 
@@ -43,7 +45,7 @@ pub enum Activity {
 /// A key with unfinished records. Each null-keyed record has one to itself.
 pub struct Key {
     pub bytes: Option<Box<[u8]>>,
-    /// Its hash in its lane's table.
+    /// The key's hash in its partition's table.
     pub(super) hash: u64,
     pub lane: u32,
     pub(super) head: u32,
@@ -73,9 +75,9 @@ pub struct Key {
 pub struct Queues {
     pub(super) entries: Slab<Entry>,
     pub(super) keys: Slab<Key>,
-    /// Each lane's keys.
+    /// Each partition's keys.
     tables: Vec<HashTable<u32>>,
-    /// For each lane, those of the other topics that it shares one order with.
+    /// For each partition, the indexes of the other topics' partitions that share one order with it.
     pub siblings: Vec<Vec<usize>>,
     pub budget: Budget,
     pub ready: Ready,
@@ -316,7 +318,8 @@ impl Queues {
         next
     }
 
-    /// Has the older half of a partition's ready keys wait like failing ones, which can be parked.
+    /// Delays the older half of a partition's ready keys until `until`, as if they had failed, so that they
+    /// can be parked.
     pub fn set_aside(&mut self, lane: usize, until: i64) {
         for _ in 0..self.ready.waiting_in(lane) / 2 {
             let slot = self.ready.pop_in(lane).expect("it has ready keys");
@@ -339,7 +342,8 @@ impl Queues {
         offsets
     }
 
-    /// Removes a partition's queued records. Its running records become orphans, which still block their keys.
+    /// Removes a partition's queued records. Its running records are marked `Orphaned`, and still block their
+    /// keys.
     pub fn clear(&mut self, lane: usize, released: &mut Vec<u64>) {
         if self.tables[lane].is_empty() {
             return self.ready.reset(lane);
@@ -357,8 +361,8 @@ impl Queues {
         self.ready.reset(lane);
     }
 
-    /// Gives back the room of tables that were once much fuller, so that memory follows the budget and not
-    /// the budget times the partitions.
+    /// Frees the memory of tables that were once much fuller, so that memory follows the budget and not the
+    /// budget times the partitions.
     pub fn shrink(&mut self) {
         for keys in &mut self.tables {
             keys.shrink_to(4 * keys.len() + 1024, |&key| self.keys[key as usize].hash);

@@ -2,12 +2,13 @@
 //!
 //! Partitions take turns, and one that has its share of the workers is passed over. Within a partition, the
 //! key with the oldest record goes first. Retries take every other turn at most, and never all the workers.
-//! Urgent keys go before all others, and in an outage no others go.
+//! An *urgent* key is one chosen to test whether an outage is over. It goes first, and in an outage no
+//! other key goes.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 
-/// A key's slot, after the rank of its first record.
+/// The rank of a key's first record, and the key's slot.
 type Ranked = (u64, u32);
 
 /// A key that waits to run again. Those that may share a batch lie side by side.
@@ -20,7 +21,7 @@ pub struct Retry {
     pub lane: usize,
 }
 
-/// A worker that is taken.
+/// One busy worker: the partition that it counts against, and whether it runs a retry.
 #[derive(Clone, Copy)]
 pub struct Seat {
     lane: usize,
@@ -37,18 +38,19 @@ struct Lane {
     cold: BinaryHeap<Reverse<Ranked>>,
     hot: BinaryHeap<Reverse<Ranked>>,
     hot_went_last: bool,
-    /// It is being given up, or the user has paused it.
+    /// The partition is being given up, so none of its keys may start.
     frozen: bool,
     paused: bool,
     /// Its running keys, not counting those of an assignment that has ended.
     running: usize,
+    /// The workers that are busy with this partition.
     seats: usize,
 }
 
 pub struct Ready {
     workers: usize,
     lanes: Vec<Lane>,
-    /// The lanes that have ready keys.
+    /// The indexes of the partitions that have ready keys, in the order of their turns.
     turns: VecDeque<usize>,
     waiting: usize,
     urgent: VecDeque<(u32, Seat)>,
@@ -192,7 +194,7 @@ impl Ready {
             let retry = self.retries.pop_first()?;
             (retry.key, seat(retry.lane, true, retry.limit))
         } else {
-            // Some worker is free, so some lane is below its share.
+            // Some worker is free, so some partition is below its share.
             while self.lanes[*self.turns.front()?].seats * self.turns.len() >= self.workers {
                 self.turns.rotate_left(1);
             }
@@ -273,7 +275,7 @@ impl Ready {
         self.empty(lane);
     }
 
-    /// Says whether that is a change. A lane that resumes is empty, and needs its keys again.
+    /// Returns whether the state changed. A partition that resumes has no ready keys, so push them again.
     pub fn set_paused(&mut self, lane: usize, paused: bool) -> bool {
         let changes = std::mem::replace(&mut self.lanes[lane].paused, paused) != paused;
         if changes {
@@ -299,7 +301,7 @@ impl Ready {
         (keys.frozen, keys.hot_went_last, keys.running) = (false, false, 0);
     }
 
-    /// Gives back the room of a partition that once had many more ready keys.
+    /// Frees the memory of a partition that once had many more ready keys.
     pub fn shrink(&mut self) {
         for keys in &mut self.lanes {
             keys.in_order.shrink_to(4 * keys.in_order.len() + 64);

@@ -51,7 +51,8 @@ impl Queues {
         }
     }
 
-    /// A key's first record has changed, so it may be the turn of another topic's.
+    /// Offers the same key in the other topics to the workers, since this key's first record has
+    /// changed.
     #[inline]
     pub(super) fn wake_twins(&mut self, slot: u32) {
         if !self.siblings[self.key(slot).lane as usize].is_empty() {
@@ -164,7 +165,7 @@ impl Queues {
             (key.head, cost) = (entry.next, cost + entry.cost);
         }
         match &mut key.trouble {
-            // The rest of a batch that failed is still under suspicion.
+            // The bad record of a failed batch may be among the key's remaining ones.
             Some(trouble) if trouble.suspects > count && key.head != END && !was_orphaned => {
                 trouble.suspects -= count;
                 (key.attempts, key.reported_stuck) = (0, false);

@@ -9,7 +9,8 @@ use crate::produce::protocol::{Answer, Step, code};
 const NO_ID: &str = "AAAAAAAAAAAAAAAAAAAAAA";
 
 impl Topic {
-    /// Gives what must be announced.
+    /// Takes a client's answer about the topic, and returns the steps that announce a resize or a
+    /// failure.
     pub fn hear(
         &mut self,
         name: &str,
@@ -55,7 +56,7 @@ impl Topic {
             Verdict::Changed => return self.adopt(name, seen),
             Verdict::Stands => self.doubt = None,
             Verdict::Unclear if lookup => {}
-            // The producer may have followed its own answer already.
+            // The producer itself gave the lower count, and may be using it already.
             Verdict::Unclear => self.contradict(),
         }
         None
@@ -76,13 +77,14 @@ impl Topic {
             code,
             text: format!("keeping {count} partitions for the topic {name:?}: {text}"),
         });
-        // Running out of time says less than a broker's own answer.
+        // A broker's own error says more than a later timeout, so keep it.
         let says_less = |known: &Failure| known.code == code || (known.code > 0 && code < 0);
         if !self.failure.as_ref().is_some_and(says_less) {
             let since = now;
             self.failure = Some(Failure { code, text, since });
         }
-        // What waits is told by itself, and is asked for far more often than a refresh is.
+        // Waiting records report their own failure, and cause far more requests than refreshes do,
+        // so do not announce each.
         notice.filter(|_| self.doubt.is_none() || !self.is_waited_for())
     }
 

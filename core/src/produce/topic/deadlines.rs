@@ -86,7 +86,8 @@ impl Topic {
         )
     }
 
-    /// A refusal counts only if it was given again after `since`, and a missing topic gets `grace_ms`.
+    /// When to give up on something that has waited from `since`. A broker's refusal counts only if it
+    /// was repeated after `since`, and a missing topic gets `grace_ms`.
     fn deadline(&self, since: i64, patience_ms: Option<i64>, grace_ms: i64) -> Option<i64> {
         let failure = self.failure.as_ref().filter(|_| self.checked_at >= since);
         let refused_at = failure.and_then(|failure| match failure.code {

@@ -12,7 +12,8 @@ use crate::hash::Digest;
 use crate::{PartitionCount, Reduction};
 
 const LONG_AGO: i64 = i64::MIN / 2;
-/// The pause between questions while something waits. It doubles from the first to the longest.
+/// The pause between metadata requests while a record or a caller waits. It doubles from the first to the
+/// longest.
 const FIRST_PAUSE_MS: i64 = 100;
 const LONGEST_PAUSE_MS: i64 = 1000;
 /// The producer creates a topic that it asks about, as a send does. So it asks only this soon after one.
@@ -32,7 +33,7 @@ pub(super) enum Choice {
     /// A partition, or -1 for the client to choose.
     Settled(i32),
     Hashed(Reduction, Digest),
-    /// The scheme ignores this key, but the client would hash it.
+    /// The scheme ignores this key, but the client would hash it, so the router assigns it round-robin.
     Dealt,
 }
 
@@ -47,7 +48,8 @@ pub(super) struct Held {
 /// Why the count that is in use may not place records for now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Doubt {
-    /// Nothing has confirmed it for two intervals. It stands again after one attempt.
+    /// Nothing has confirmed the count for two refresh intervals. It is used again after one attempt to
+    /// refresh it.
     Stale,
     /// The topic is gone, or the producer has heard of fewer partitions.
     Contradicted,
@@ -139,7 +141,7 @@ impl Topic {
         }
     }
 
-    /// Notes a keyed send, and says whether it has made a question due.
+    /// Notes a keyed send, and says whether it has made a metadata request due.
     #[inline]
     pub fn note_send(&mut self, policy: &Policy, now: i64) -> bool {
         let age = now - self.checked_at;
@@ -176,7 +178,7 @@ impl Topic {
         self.doubt = Some(Doubt::Contradicted);
     }
 
-    /// Nothing more happens to what waits here for a moment.
+    /// Backs off before the next request or send for this topic.
     pub fn pause(&mut self, now: i64) {
         self.paused_until = now + self.pause_ms;
         self.pause_ms = LONGEST_PAUSE_MS.min(2 * self.pause_ms);
@@ -203,7 +205,8 @@ impl Topic {
         } else if self.incoming.is_some() {
             ask(true, LONG_AGO, false)
         } else if self.is_waited_for() && (is_unknown || self.doubt.is_some()) {
-            // Only the lookup client can show an id, and only the producer's answer teaches the producer.
+            // Only the lookup client can show an id, and only the producer's own request updates its
+            // metadata.
             let lookup = policy.has_lookup && is_in_doubt && !self.asked_lookup_last;
             ask(true, self.paused_until, lookup)
         } else if now - self.prompted_at < AFTER_SEND_MS {

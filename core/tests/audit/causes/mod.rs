@@ -1,4 +1,5 @@
-//! Fresh topics of each kind of fault, at many sizes, counts and shapes of key, lead with its finding.
+//! Generates topics with each kind of fault, at many sizes, counts and shapes of key. The right
+//! finding must come first.
 
 mod encodings;
 mod hints;
@@ -11,7 +12,7 @@ use crate::generator::{Log, codes, seeds};
 
 const TOPICS: u64 = 30;
 
-/// `write` breaks each topic. The finding must lead, and be the only fault but for `effects`.
+/// `write` breaks each topic. The finding must come first, and be the only fault apart from `effects`.
 #[track_caller]
 fn leads(
     code: &str,

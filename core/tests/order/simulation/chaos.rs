@@ -17,7 +17,7 @@ use crate::world::{Call, START, World};
 
 const CHAOS_ENDS: i64 = START + 7000;
 const SETTLE_MS: i64 = 60_000;
-/// How long a quiet, healthy partition's record may wait while nothing befalls the whole consumer.
+/// How long a quiet, healthy partition's record may wait while no fault affects the whole consumer.
 const DELAY_MS: i64 = 1000;
 /// A request to a broker that is down takes this long to fail.
 const TIMEOUT_MS: i64 = 5000;
@@ -30,7 +30,7 @@ struct Chaos<'a> {
     world: World,
     /// When each fault ends, with its cluster and its partition if it has one.
     repairs: Vec<(i64, usize, Option<usize>)>,
-    /// One in so many milliseconds has a fault.
+    /// A fault happens once in this many milliseconds, on average.
     calm: u32,
     /// A log is changed once at most, since a second change can destroy the evidence of the first.
     has_changed: bool,

@@ -112,7 +112,7 @@ impl Scenario {
         let max_buffered = match kind {
             // After a restart every key waits out the gap timeout, and all that comes meanwhile is held.
             Kind::SequenceNoSink => "10000",
-            // Keys that fail for good would fill less, and waits are cut short when there is no room.
+            // Keys that fail for ever would fill a smaller buffer, and a full buffer cuts waits short.
             _ if exact && settings.contains(&("dead_letter_after", "0")) => "1000",
             _ if exact => pick(random, &["200", "1000"]),
             _ => pick(random, &["12", "40", "1000"]),
@@ -146,7 +146,7 @@ impl Scenario {
         }
     }
 
-    /// Whether commits can carry the witness that shows a log to have changed.
+    /// Whether commits can carry the last record's hash, which shows whether a log has changed.
     pub fn has_metadata(&self) -> bool {
         self.broker_metadata_limit == 4096 && !self.settings.contains(&("metadata_bytes", "0"))
     }

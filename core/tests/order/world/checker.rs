@@ -150,7 +150,7 @@ impl Checker {
         }
     }
 
-    /// Whatever was replayed, each key's records had their last word in order.
+    /// Whatever was replayed, the last successful attempts at each key's records were in order.
     pub fn final_order(&self) -> Verdict {
         let mut latest = BTreeMap::new();
         for (fact, attempt) in self

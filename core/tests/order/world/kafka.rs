@@ -4,7 +4,8 @@ use kpart::order::{ClientError, Edge, Event, PartitionOffset, Request};
 
 pub const TOPIC: &str = "orders";
 
-/// A thing that happened, which a producer may have sent twice. `number` is its place among its key's.
+/// One logical event, which a producer may have sent twice. `number` is its place among its key's
+/// events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fact {
     pub partition: usize,
@@ -23,7 +24,7 @@ pub struct Written {
     pub sequence: i64,
     pub value: Option<u64>,
     pub size: usize,
-    /// It has no place in the order that the checker could hold it to.
+    /// The checker cannot require any place in the order for this record.
     pub wild: bool,
 }
 
@@ -37,7 +38,8 @@ pub struct Log {
     pub dead: bool,
     /// The controller has noticed.
     pub leaderless: bool,
-    /// Its records were changed, so for a while a commit may speak of others than it holds.
+    /// The log's records were changed, so for a while a commit may refer to records that it no longer
+    /// has.
     pub rewritten: bool,
     /// A fetch from here on gives this error code.
     pub fetch_error: Option<(i64, i32)>,

@@ -32,10 +32,10 @@ pub const MEMBER: Client = Client {
 
 pub type Random = rand_chacha::ChaCha8Rng;
 pub type Settings<'a> = &'a [(&'a str, &'a str)];
-/// It is asked each millisecond, and gives `None` while it still runs.
+/// A simulated handler. It is called each millisecond, and gives `None` while it still runs.
 pub type Handler = Box<dyn FnMut(Call) -> Option<Outcome<'static>>>;
 
-/// What a client can tell.
+/// Which real client a member imitates. They differ in what they report.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Flavour {
     Python,
@@ -43,7 +43,7 @@ pub enum Flavour {
     Go,
     /// It has no topic ids.
     Node,
-    /// Nor leader epochs.
+    /// It has neither topic ids nor leader epochs.
     OldLibrdkafka,
 }
 

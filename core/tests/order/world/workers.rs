@@ -1,4 +1,4 @@
-//! A member's workers, which hold every job to the checker.
+//! A member's workers, which report every job to the checker.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -201,7 +201,7 @@ def _named(partitions: Iterable[TopicPartition] | None) -> list[dict[str, object
 
 
 def _flat(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested, a topic's settings would win over those that kpart lays on top."""
+    """Flattens `default.topic.config`, whose settings would otherwise override kpart's."""
     settings = {**config.get("default.topic.config", {}), **config}
     settings.pop("default.topic.config", None)
     return settings

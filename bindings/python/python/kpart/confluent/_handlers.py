@@ -64,7 +64,7 @@ def work_in(result: object) -> list[Any]:
 
 
 def left_by(outcome: object) -> list[Any]:
-    """The work in what `outcome_of` gave. That has awaited a single awaitable already."""
+    """The unfinished work in a result of `outcome_of`, which has already awaited a lone awaitable."""
     return [] if is_unfinished(outcome) else work_in(outcome)
 
 

@@ -8,7 +8,7 @@ from .._order import BySequence, ByTimestamp
 
 
 class Options(TypedDict, total=False):
-    """Core has their defaults and checks their values. docs/ordering.md explains each."""
+    """Core has the options' defaults and checks their values. docs/ordering.md explains each."""
 
     batch: int | None
     max_buffered_bytes: int | None

@@ -67,7 +67,7 @@ class Routing:
         self._lookup: AdminClient | None = None
         # Keeps `held` in step with the router.
         self._lock = threading.RLock()
-        # The router takes an answer to be for its last question.
+        # One step at a time, because the router matches each answer to its last request.
         self._stepping = threading.RLock()
         self._woken = threading.Event()
         self._is_closed = self._is_exiting = False
@@ -209,7 +209,7 @@ class Routing:
     def _fail(self, tickets: list[int], error: KafkaError) -> None:
         for ticket in tickets:
             self.loss = error
-            # In this order, so that a flush never sees the record in neither place.
+            # In this order, so that a flush always finds the record in `failed` or in `held`.
             self.failed.append((self.held[ticket], error))
             del self.held[ticket]
 

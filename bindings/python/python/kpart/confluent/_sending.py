@@ -16,7 +16,7 @@ log = logging.getLogger("kpart")
 
 POLL_S = 0.1
 ERROR_CHARACTERS = 1000
-# Under each, a future would succeed without the broker's word, or never end.
+# With any of these settings, a future would succeed without an acknowledgement, or never end.
 REFUSED = {"acks": {"0"}, "request.required.acks": {"0"}, "delivery.report.only.error": {"true", "t", "1"}}
 
 

@@ -153,7 +153,7 @@ class Threads(Workers):
 
 @dataclass(slots=True)
 class _Seat:
-    """What a task is doing."""
+    """One worker task's state: the job that it runs, and whether that job has timed out."""
 
     job_id: int = 0
     timed_out: bool = False
@@ -239,7 +239,7 @@ class Tasks(Workers):
         return error
 
     def _forget_cancellation(self, seat: _Seat) -> None:
-        """It was meant for that handler, and not for the next."""
+        """Clears a timed-out handler's cancellation, so that it does not hit the task's next job."""
         seat.timed_out = False
         if task := asyncio.current_task():
             task.uncancel()
