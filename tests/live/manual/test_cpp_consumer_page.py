@@ -1,0 +1,33 @@
+"""The consumers of docs/cpp-consumer.md, built with the page's own command."""
+
+import subprocess
+
+import pytest
+from live.broker import unique
+from live.waiting import DEADLINE_S, wait_until
+from support.building import build
+from support.manual import example
+
+
+@pytest.mark.parametrize("name", ["cpp-consumer", "cpp-batch-consumer"])
+def test_it_prints_each_key_in_order_and_stops(broker, tmp_path, name):
+    code = example(name).replace('"billing"', f'"{unique("group")}"')
+    command = build("cpp", code, tmp_path, "cpp-compile-consumer")
+    topic, producer = broker.create_topic(3), broker.producer()
+    values = {key: [f"{key}-{number}" for number in range(100)] for key in "abcde"}
+    for key in values:
+        for value in values[key]:
+            producer.produce(topic, value, key)
+    assert producer.flush(DEADLINE_S) == 0
+
+    output = tmp_path / "output"
+    with output.open("w") as file:
+        consumer = subprocess.Popen([*command, broker.address, topic], stdout=file)
+    try:
+        wait_until(lambda: consumer.poll() is not None or output.read_text().count("\n") >= 500, "the output")
+        consumer.terminate()
+        assert consumer.wait(DEADLINE_S) == 0
+    finally:
+        consumer.kill()
+    lines = output.read_text().splitlines()
+    assert {key: [line for line in lines if line[0] == key] for key in values} == values
