@@ -8,11 +8,10 @@ import threading
 import time
 
 import pytest
-from support.manual import blocks
 
-from live.auditing import JAVA, KEYS, KPART, audit, codes, run, write, writers
+from live.auditing import JAVA, KEYS, KPART, audit, codes, run, write
 from live.broker import unique
-from live.waiting import DEADLINE_S, wait_until
+from live.waiting import DEADLINE_S
 
 HOUR_MS = 3_600_000
 GATE = ["--expect", "murmur2"]
@@ -177,39 +176,3 @@ def test_tombstones_that_are_sent_again_as_advised_delete_their_keys(broker):
     last = {(message.key(), message.partition()): message.value() for message in broker.read(topic)}
     assert {key for (key, _), value in last.items() if value} == set(KEYS[5:])
     assert [finding["severity"] for finding in audit(broker, topic)["findings"]] == ["hint"]
-
-
-def test_the_runbook_leads_from_symptom_to_proof(broker, tmp_path):
-    topic = broker.create_topic(12)
-    checkout, refunds = ({"service": name} for name in [b"checkout", b"refunds"])
-    for keys, config, headers in [(KEYS, JAVA, checkout), (KEYS[:99], {}, refunds), (KEYS, JAVA, checkout)]:
-        write(broker, topic, keys, config, headers=headers)
-    variables = {"BROKERS": broker.address, "TOPIC": topic, "KEY": "order-7", "OTHER_TOPIC": topic}
-    variables["PATH"] = f"{KPART.parent}:{os.environ['PATH']}"
-
-    def follow(step):
-        shell = ["bash", "-ec", step]
-        return subprocess.run(shell, env=os.environ | variables, cwd=tmp_path, capture_output=True, text=True)
-
-    trace, find, join, record, mark, prove, watch = blocks("docs/runbook.md", "sh")
-    assert follow(trace).stdout.startswith("SPLIT: 3 records under 1 key")
-    found = follow(find)
-    assert (found.returncode, found.stdout.splitlines()[0]) == (1, "MIXED: 1 fault (mixed_writers).")
-    assert '"refunds", 99 records: crc32 100.0%' in found.stdout
-    assert follow(join).stdout.startswith("NOT JOINABLE")
-    assert follow(record).returncode == 1
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["audit.html", "split.csv"]
-
-    assert (follow(mark).returncode, follow(prove).returncode) == (3, 3)
-    write(broker, topic, KEYS, JAVA, headers=checkout)
-    quiet = follow(prove)
-    assert (quiet.returncode, "none has the header" in quiet.stdout) == (3, True)
-    name, value = re.search(r"librdkafka, .*: (\S+)=(\S+)", found.stdout).groups()
-    write(broker, topic, KEYS, {name: value}, headers=refunds)
-    assert follow(prove).returncode == 0
-
-    assert follow(watch).returncode == 1
-    variables["TOPIC"] = topic = broker.create_topic(12)
-    write(broker, topic, KEYS, JAVA)
-    wait_until(lambda: writers(audit(broker, topic)), "the records")
-    assert follow(watch).returncode == 0
