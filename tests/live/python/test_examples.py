@@ -7,9 +7,11 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
 from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException
 from live.waiting import DEADLINE_S, wait_until
@@ -17,9 +19,10 @@ from support.manual import ROOT
 
 
 @contextlib.contextmanager
-def running(name, *arguments):
+def running(name, *arguments, **options):
     """Ends with kill -9."""
-    process = subprocess.Popen([sys.executable, ROOT / "examples" / name, *map(str, arguments)])
+    interpreter = "node" if name.endswith(".mjs") else sys.executable
+    process = subprocess.Popen([interpreter, ROOT / "examples" / name, *map(str, arguments)], **options)
     try:
         yield process
     finally:
@@ -112,3 +115,58 @@ def test_consume_and_produce_loses_nothing_across_kills(broker):
         assert (
             "this is not an order" in headers["kpart.error"] and "JSONDecodeError" in headers["kpart.error"]
         )
+
+
+def test_restore_order_stores_each_version_once_and_in_order_across_a_restart(broker, tmp_path):
+    topic, producer, dice = broker.create_topic(1), broker.producer(), random.Random(14)
+    keys = [b"key-%d" % number for number in range(5)]
+    # The second run is first offered numbers that the first one stored.
+    for versions in range(1, 11), range(8, 21):
+        arrivals = [(key, version) for key in keys for version in versions] * 2
+        dice.shuffle(arrivals)
+        for key, version in arrivals:
+            producer.produce(topic, b"%d" % version, key, headers={"version": str(version)})
+        producer.produce(topic, "no version", keys[0])
+        assert producer.flush(DEADLINE_S) == 0
+        with running(
+            "restore_order.py", broker.address, topic, tmp_path / "db", stdout=subprocess.PIPE
+        ) as it:
+            wait_until(lambda: has_committed_all(broker, topic, f"{topic}-history"), "it to finish")
+            it.terminate()
+            printed = it.communicate(timeout=DEADLINE_S)[0].decode()
+        assert (it.returncode, printed) == (
+            0,
+            f"late: partition 0, offset {broker.end_offsets(topic)[0] - 1}\n",
+        )
+    with contextlib.closing(sqlite3.connect(tmp_path / "db")) as database:
+        stored = database.execute("SELECT * FROM history ORDER BY key, rowid").fetchall()
+    assert stored == [(key, version, b"%d" % version) for key in keys for version in range(1, 21)]
+
+
+def test_post_in_order_keeps_each_keys_order_through_refusals(broker):
+    topic, accepted = broker.create_topic(1), defaultdict(list)
+    write(broker, topic, ((str(key), f"{key} {number}") for number in range(20) for key in range(5)))
+    # Each is refused once, so the record with 400 would be accepted if it were sent again.
+    refusals = {(0, 3): 429, (1, 5): 500, (2, 7): 400}
+
+    class Service(BaseHTTPRequestHandler):
+        def do_POST(self):
+            key, number = map(int, self.rfile.read(int(self.headers["Content-Length"])).split())
+            status = refusals.pop((key, number), 200)
+            if status == 200:
+                accepted[key].append(number)
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(b"the answer")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        with running("post_in_order.mjs", broker.address, topic, url, stdout=subprocess.PIPE) as program:
+            wait_until(lambda: has_committed_all(broker, topic, f"{topic}-post"), "it to finish")
+            program.terminate()
+            printed = program.communicate(timeout=DEADLINE_S)[0].decode()
+        server.shutdown()
+    assert program.returncode == 0
+    assert accepted == {key: [n for n in range(20) if (key, n) != (2, 7)] for key in range(5)}
+    assert "refused: partition 0, offset 37: the answer\n" in printed
