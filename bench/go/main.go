@@ -36,17 +36,17 @@ func fastest(rounds int, contenders ...func()) []float64 {
 	return best
 }
 
-// hexKeys makes keys of one size, and the buffer in which they lie end to end.
-func hexKeys(count, size int) (keys [][]byte, data []byte) {
+// hexKeys makes keys of one size, which lie end to end in memory.
+func hexKeys(count, size int) (keys [][]byte) {
 	random := rand.New(rand.NewPCG(1, 2))
-	data = make([]byte, count*size)
+	data := make([]byte, count*size)
 	for i := range data {
 		data[i] = "0123456789abcdef"[random.IntN(16)]
 	}
 	for i := range count {
 		keys = append(keys, data[i*size:(i+1)*size])
 	}
-	return keys, data
+	return keys
 }
 
 func must[T any](value T, err error) T {

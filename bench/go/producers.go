@@ -35,7 +35,7 @@ func compareProducers(brokers string) {
 	defer admin.DeleteTopics(context.Background(), []string{topic})
 	must(adapted.PartitionCount(topic))
 
-	keys, _ := hexKeys(count, 36)
+	keys := hexKeys(count, 36)
 	// Totals, because with a broker on the same cores the best round is luck.
 	var spent [2]time.Duration
 	var filled [2][]int

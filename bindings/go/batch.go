@@ -1,42 +1,20 @@
 package kpart
 
-// #include <kpart.h>
-import "C"
+import "kpart/internal/hashes"
 
-import (
-	"fmt"
-	"unsafe"
-
-	"kpart/internal/capi"
-)
-
-// Keys are copied together a chunk at a time, so that the copy stays in the CPU's cache.
-const (
-	chunkKeys  = 2048
-	chunkBytes = 128 << 10
-)
-
-// PartitionMany places each key among n partitions, or gives [Unkeyed] for it. It enters C once for
-// thousands of keys.
+// PartitionMany places each key among n partitions, or gives [Unkeyed] for it.
 func (s Scheme) PartitionMany(keys [][]byte, n int32) ([]int32, error) {
-	if _, err := s.Partition(nil, n); err != nil {
-		return nil, err
+	if n < 1 {
+		return nil, refuseCount(n)
 	}
 	partitions := make([]int32, len(keys))
-	var chunk chunk
-	for done := 0; done < len(keys); {
-		count := chunk.pack(keys[done:])
-		var err error
-		if count == 0 {
-			partitions[done], err = s.Partition(keys[done], n)
-			count = 1
+	isMurmur2 := s.id&^(hashesNull|skipsEmpty) == idMurmur2
+	for i, key := range keys {
+		if isMurmur2 && len(key) > 0 {
+			partitions[i] = reduceMask.apply(hashes.Murmur2(key), n) // The usual case is spared a call.
 		} else {
-			err = s.partitionArrow(chunk.data, chunk.offsets, chunk.validity[:], n, partitions[done:done+count])
+			partitions[i], _ = s.Partition(key, n)
 		}
-		if err != nil {
-			return nil, err
-		}
-		done += count
 	}
 	return partitions, nil
 }
@@ -45,51 +23,68 @@ func (s Scheme) PartitionMany(keys [][]byte, n int32) ([]int32, error) {
 // data[offsets[i]:offsets[i+1]]. It is null if bit i of validity, counted from the lowest bit of the
 // first byte, is 0. With an empty validity no key is null.
 func (s Scheme) PartitionArrow(data []byte, offsets []int32, validity []byte, n int32) ([]int32, error) {
-	if len(offsets) == 0 {
-		offsets = []int32{0} // Arrow lets an empty array leave out its one offset.
+	count := max(len(offsets)-1, 0) // Arrow lets an empty array leave out its one offset.
+	if len(validity) > 0 && len(validity) < (count+7)/8 {
+		return nil, refuse(ErrOffsets, "invalid batch: %d keys, but validity bits for %d", count, len(validity)*8)
 	}
-	partitions := make([]int32, len(offsets)-1)
-	if len(validity) == 0 {
-		validity = nil
-	} else if len(validity) < (len(partitions)+7)/8 {
-		return nil, fmt.Errorf("%w: %d keys, but validity bits for %d", ErrOffsets, len(partitions), len(validity)*8)
+	if n < 1 {
+		return nil, refuseCount(n)
 	}
-	if err := s.partitionArrow(data, offsets, validity, n, partitions); err != nil {
+	if err := checkOffsets(offsets, len(data)); err != nil {
 		return nil, err
+	}
+	if data == nil {
+		data = []byte{} // Or its empty keys would be nil, and so null.
+	}
+	partitions := make([]int32, count)
+	for i := range partitions {
+		var key []byte
+		if len(validity) == 0 || validity[i/8]&(1<<(i%8)) != 0 {
+			key = data[offsets[i]:offsets[i+1]]
+		}
+		partitions[i], _ = s.Partition(key, n)
 	}
 	return partitions, nil
 }
 
-func (s Scheme) partitionArrow(data []byte, offsets []int32, validity []byte, n int32, out []int32) error {
-	_, err := capi.Call(func() C.int32_t {
-		return C.kpart_partition_many_nullable(s.id, pointer(data), C.size_t(len(data)),
-			(*C.int32_t)(unsafe.SliceData(offsets)), pointer(validity), C.size_t(len(out)),
-			C.int32_t(n), (*C.int32_t)(unsafe.SliceData(out)))
-	})
-	return err
-}
-
-// A chunk holds keys in Arrow's layout.
-type chunk struct {
-	data     []byte
-	offsets  []int32
-	validity [chunkKeys / 8]byte
-}
-
-// pack refills the chunk with as many leading keys as fit, and counts them.
-func (c *chunk) pack(keys [][]byte) int {
-	data, offsets := c.data[:0], append(c.offsets[:0], 0)
-	clear(c.validity[:])
-	for i, key := range keys[:min(len(keys), chunkKeys)] {
-		if len(data)+len(key) > chunkBytes {
-			break
-		}
-		if key != nil {
-			c.validity[i/8] |= 1 << (i % 8)
-		}
-		data = append(data, key...)
-		offsets = append(offsets, int32(len(data)))
+func checkOffsets(offsets []int32, size int) error {
+	if len(offsets) < 2 {
+		return nil // There is no key to read.
 	}
-	c.data, c.offsets = data, offsets
-	return len(offsets) - 1
+	for i := 1; i < len(offsets); i++ {
+		if offsets[i] < offsets[i-1] {
+			return refuse(ErrOffsets, "invalid batch: offset %d is below the one before it", i)
+		}
+	}
+	if offsets[0] < 0 {
+		return refuse(ErrOffsets, "invalid batch: the first offset is %d", offsets[0])
+	}
+	if last := offsets[len(offsets)-1]; int(last) > size {
+		return refuse(ErrOffsets, "invalid batch: the last offset is %d, past %d bytes", last, size)
+	}
+	return nil
+}
+
+// PartitionInts places numbers among n partitions, each encoded as format says.
+func (s Scheme) PartitionInts(ids []int64, n int32, format KeyFormat) ([]int32, error) {
+	if n < 1 {
+		return nil, refuseCount(n)
+	}
+	kind, frame, err := format.parse()
+	if err != nil {
+		return nil, err
+	}
+	if format.Type == "" || !kind.holdsNumbers() {
+		const advice = "choose the producer's key type: int16, int32, int64 or text"
+		return nil, refuse(ErrInvalidKey, "a number has many encodings, so %s", advice)
+	}
+	partitions := make([]int32, len(ids))
+	key := frame
+	for i, id := range ids {
+		if key, err = kind.appendNumber(key[:len(frame)], id); err != nil {
+			return nil, err
+		}
+		partitions[i], _ = s.Partition(key, n)
+	}
+	return partitions, nil
 }

@@ -3,6 +3,5 @@
 // A nil key is Kafka's null key, and an empty key that is not nil is a key like any other.
 // Everything here is safe for concurrent use.
 //
-// The package calls kpart's C library, which pkg-config must find. It links the library statically,
-// or with the build tag kpart_dynamic as a shared library.
+// The package is plain Go, and needs neither cgo nor kpart's C library.
 package kpart

@@ -1,56 +1,58 @@
 package kpart
 
-// #include <kpart.h>
-import "C"
-
 import (
-	"unsafe"
-
-	"kpart/internal/capi"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"strings"
 )
 
 // ShortKey encodes a number as Java's ShortSerializer does: two bytes, big-endian. Text needs no
 // encoder, since []byte(text) is what StringSerializer writes.
 func ShortKey(value int16) []byte {
-	key := make([]byte, 2)
-	C.kpart_key_int16(C.int64_t(value), pointer(key), C.size_t(len(key)))
-	return key
+	return binary.BigEndian.AppendUint16(make([]byte, 0, 2), uint16(value))
 }
 
 // IntKey encodes a number as Java's IntegerSerializer does: four bytes, big-endian.
 func IntKey(value int32) []byte {
-	key := make([]byte, 4)
-	C.kpart_key_int32(C.int64_t(value), pointer(key), C.size_t(len(key)))
-	return key
+	return binary.BigEndian.AppendUint32(make([]byte, 0, 4), uint32(value))
 }
 
 // LongKey encodes a number as Java's LongSerializer does: eight bytes, big-endian.
 func LongKey(value int64) []byte {
-	key := make([]byte, 8)
-	C.kpart_key_int64(C.int64_t(value), pointer(key), C.size_t(len(key)))
-	return key
+	return binary.BigEndian.AppendUint64(make([]byte, 0, 8), uint64(value))
 }
 
 // UUIDKey encodes a UUID as Java's UUIDSerializer does: 36 lower-case characters, however it is spelt.
 func UUIDKey(uuid string) ([]byte, error) {
-	return encode(36, func(out *C.uint8_t, size C.size_t) C.int32_t {
-		return C.kpart_key_uuid((*C.char)(unsafe.Pointer(unsafe.StringData(uuid))), C.size_t(len(uuid)), out, size)
-	})
+	raw, err := hex.DecodeString(uuidDigits(uuid))
+	if err != nil || len(raw) != 16 {
+		return nil, refuse(ErrInvalidKey, "%.64q is not a UUID", uuid)
+	}
+	return fmt.Appendf(make([]byte, 0, 36), "%x-%x-%x-%x-%x", raw[:4], raw[4:6], raw[6:8], raw[8:10], raw[10:]), nil
+}
+
+// uuidDigits removes the hyphens, and any braces or URN prefix around them. It leaves other text as it is.
+func uuidDigits(uuid string) string {
+	const urn = "urn:uuid:"
+	text := uuid
+	if len(text) == 38 && text[0] == '{' && text[37] == '}' {
+		text = text[1:37]
+	} else if len(text) == 45 && strings.EqualFold(text[:len(urn)], urn) {
+		text = text[len(urn):]
+	}
+	if len(text) != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
+		return uuid
+	}
+	return strings.Replace(text, "-", "", 4)
 }
 
 // SchemaRegistryKey frames an encoded key as Schema Registry's serializers do: a zero, the schema's id,
 // then the payload. The id is hashed with the rest, so a new version of a key's schema moves the key.
 func SchemaRegistryKey(schemaID int32, payload []byte) ([]byte, error) {
-	return encode(5+len(payload), func(out *C.uint8_t, size C.size_t) C.int32_t {
-		bytes := unsafe.Pointer(pointer(payload))
-		return C.kpart_key_schema_registry(C.int64_t(schemaID), bytes, C.size_t(len(payload)), out, size)
-	})
-}
-
-func encode(size int, write func(*C.uint8_t, C.size_t) C.int32_t) ([]byte, error) {
-	key := make([]byte, size)
-	if _, err := capi.Call(func() C.int32_t { return write(pointer(key), C.size_t(size)) }); err != nil {
-		return nil, err
+	if schemaID < 0 {
+		return nil, refuse(ErrInvalidKey, "a schema id runs from 0 to 2147483647, not %d", schemaID)
 	}
-	return key, nil
+	key := make([]byte, 1, 5+len(payload))
+	return append(binary.BigEndian.AppendUint32(key, uint32(schemaID)), payload...), nil
 }

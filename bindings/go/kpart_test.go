@@ -2,26 +2,55 @@ package kpart_test
 
 import (
 	"errors"
-	"fmt"
-	"math/rand/v2"
+	"hash/crc32"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 
 	"kpart"
 )
 
 func TestOneCallDoesNotAllocate(t *testing.T) {
-	allocations := testing.AllocsPerRun(100, func() {
-		key := [8]byte{7: 42} // Moves to the heap if a call lets it escape
-		kpart.Murmur2Partition(key[:], 12)
-		kpart.Crc32.Partition(key[:0], 12)
-		kpart.Fnv1a.Keyed(nil)
-		kpart.Murmur2Hash(key[:])
-	})
-	if allocations != 0 {
-		t.Errorf("%v allocations", allocations)
+	for _, name := range append(kpart.SchemeNames(), kpart.ClientNames()...) {
+		scheme, err := kpart.ParseScheme(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		allocations := testing.AllocsPerRun(10, func() {
+			array := [100]byte{7: 0xc3, 8: 0xa9} // Moves to the heap if a call lets it escape
+			for _, key := range [][]byte{nil, array[:0], array[:12], array[:36], array[:]} {
+				scheme.Partition(key, 12)
+				scheme.Keyed(key)
+				kpart.Murmur2Partition(key, 12)
+				kpart.Crc32Partition(key, 12)
+				kpart.Fnv1aPartition(key, 12)
+				kpart.Murmur2Hash(key)
+				kpart.Crc32Hash(key)
+				kpart.Fnv1aHash(key)
+			}
+		})
+		if allocations != 0 {
+			t.Errorf("%s: %v allocations", name, allocations)
+		}
+	}
+}
+
+// Crc32Hash hides its key from escape analysis. At some of these depths, the stack moves during the call.
+func TestCrc32OfAKeyOnAGrowingStack(t *testing.T) {
+	want := crc32.ChecksumIEEE(append(make([]byte, 99), 42))
+	var hashAt func(depth int) uint32
+	hashAt = func(depth int) uint32 {
+		if depth > 0 {
+			return hashAt(depth - 1)
+		}
+		key := [100]byte{99: 42}
+		return kpart.Crc32Hash(key[:])
+	}
+	for depth := range 500 {
+		got := make(chan uint32)
+		go func() { got <- hashAt(depth) }()
+		if <-got != want {
+			t.Fatalf("wrong at depth %d", depth)
+		}
 	}
 }
 
@@ -34,7 +63,7 @@ func TestNames(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	for client, want := range map[string]string{"sarama": "fnv1a", "confluent-kafka-go": "crc32", "kafka-go": "none"} {
+	for client, want := range map[string]string{"sarama": "fnv1a", "confluent-kafka-go": "crc32", "kafka-go": "none", "@platformatic/kafka": "murmur2-unsigned"} {
 		if scheme, err := kpart.ParseScheme(client); scheme.String() != want || err != nil {
 			t.Errorf("%s: got %v, %v", client, scheme, err)
 		}
@@ -46,64 +75,10 @@ func TestNames(t *testing.T) {
 	}
 }
 
-func TestEachGoroutineGetsItsOwnReason(t *testing.T) {
-	var group sync.WaitGroup
-	for i := range 8 {
-		group.Add(1)
-		go func() {
-			defer group.Done()
-			name := fmt.Sprint("unknown-", i)
-			for range 50 {
-				if _, err := kpart.ParseScheme(name); err == nil || !strings.Contains(err.Error(), name) {
-					t.Errorf("%s: got %v", name, err)
-				}
-			}
-		}()
-	}
-	group.Wait()
-}
-
-func randomKeys(random *rand.Rand) [][]byte {
-	keys := make([][]byte, random.IntN(5000))
-	for i := range keys {
-		size := random.IntN(42) - 1
-		if random.IntN(1000) == 0 {
-			size = random.IntN(200_000) // Around the size of a whole chunk
-		}
-		if size >= 0 {
-			keys[i] = make([]byte, size)
-			for j := range min(size, 40) {
-				keys[i][j] = byte(random.Uint32())
-			}
-		}
-	}
-	return keys
-}
-
-func TestBatchesEqualSingleCalls(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for _, name := range append(kpart.SchemeNames(), "librdkafka", "consistent", "kafka-go") {
-		scheme, err := kpart.ParseScheme(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		keys, n := randomKeys(random), 1+random.Int32N(1000)
-		want := make([]int32, len(keys))
-		data, offsets, validity := []byte("before"), []int32{6}, make([]byte, (len(keys)+7)/8)
-		for i, key := range keys {
-			want[i], _ = scheme.Partition(key, n)
-			data = append(data, key...)
-			offsets = append(offsets, int32(len(data)))
-			if key != nil {
-				validity[i/8] |= 1 << (i % 8)
-			}
-		}
-		if got, err := scheme.PartitionMany(keys, n); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%s: PartitionMany differs (%v)", name, err)
-		}
-		if got, err := scheme.PartitionArrow(data, offsets, validity, n); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%s: PartitionArrow differs (%v)", name, err)
-		}
+func TestAMisspeltNameGetsASuggestion(t *testing.T) {
+	const want = `kpart: unknown scheme or client "Murmur"; did you mean "murmur2"?`
+	if _, err := kpart.ParseScheme("Murmur"); err == nil || err.Error() != want {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -30,6 +30,13 @@ func TestPlacements(t *testing.T) {
 		if got, err := v.Scheme.PartitionMany([][]byte{v.Key}, v.Partitions); !slices.Equal(got, []int32{v.Want}) {
 			t.Errorf("%v in a batch: got %d, %v; want %d", v, got, err, v.Want)
 		}
+		offsets, validity := []int32{0, int32(len(v.Key))}, []byte{1}
+		if v.Key == nil {
+			validity[0] = 0
+		}
+		if got, err := v.Scheme.PartitionArrow(v.Key, offsets, validity, v.Partitions); !slices.Equal(got, []int32{v.Want}) {
+			t.Errorf("%v in a column: got %d, %v; want %d", v, got, err, v.Want)
+		}
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"kpart/internal/order"
+	"kpart/kpartconfluent/internal/order"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -16,7 +16,7 @@ type client struct {
 	*driver
 	id       order.Client
 	consumer *kafka.Consumer
-	// questions counts a probe's requests, since the client crashes if it is closed during one.
+	// questions counts the metadata and offset requests under way, since the client crashes if it is closed during one.
 	questions sync.WaitGroup
 	batch     []order.Record[*delivery]
 }
@@ -94,7 +94,7 @@ func (c *client) answer(request *order.Request, ask func() ([]kafka.TopicPartiti
 func (c *client) rebalance(consumer *kafka.Consumer, event kafka.Event) error {
 	switch event := event.(type) {
 	case kafka.AssignedPartitions:
-		// The readers fetch them. An offset spares this client from looking one up.
+		// Other clients fetch these partitions. Giving an offset saves this client from looking one up.
 		for i := range event.Partitions {
 			event.Partitions[i].Offset = 0
 		}

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"kpart/internal/order"
+	"kpart/kpartconfluent/internal/order"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )

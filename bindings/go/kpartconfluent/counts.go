@@ -9,14 +9,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"kpart/internal/produce"
+	"kpart/kpartconfluent/internal/produce"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
 var errProducerClosed = kafka.NewError(kafka.ErrState, "kpart: the producer is closed", false)
 
-// A countKeeper takes the steps that core's router asks for, on a goroutine.
+// A countKeeper keeps partition counts up to date. On a goroutine, it does what the core's router asks for.
 type countKeeper struct {
 	router       *produce.Router
 	client       *kafka.Producer

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"kpart/internal/order"
+	"kpart/kpartconfluent/internal/order"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -19,8 +19,8 @@ type driver struct {
 	running context.Context
 	// cause is the first error behind a failure that was reported.
 	cause atomic.Pointer[error]
-	// tenures has a *tenure for each partitionName that records were read from.
-	tenures sync.Map
+	// contexts has a *partitionContext for each partitionName that records were read from.
+	contexts sync.Map
 	// timers has the context.CancelCauseFunc of each running job that can time out, by its id.
 	timers sync.Map
 }
@@ -30,8 +30,8 @@ type partitionName struct {
 	partition int32
 }
 
-// A tenure is the context of a partition's handlers.
-type tenure struct {
+// A partitionContext is the context of a partition's handlers. It ends when the consumer gives the partition up.
+type partitionContext struct {
 	context.Context
 	end context.CancelFunc
 }
@@ -94,7 +94,8 @@ func (d *driver) serveApp() (*order.Request, error) {
 	}
 }
 
-// nextRequest sees to what any client may be given. When there is no more, it starts the jobs that are ready.
+// nextRequest performs cancellations and time-outs itself, and returns any other request. When none is left,
+// it starts the jobs that are ready.
 func (d *driver) nextRequest(id order.Client) (*order.Request, error) {
 	for {
 		request, err := d.scheduler.NextRequest(id)
@@ -103,8 +104,8 @@ func (d *driver) nextRequest(id order.Client) (*order.Request, error) {
 			d.start(d.scheduler.Take())
 			return nil, err
 		case request.Kind == "cancel":
-			if ended, ok := d.tenures.LoadAndDelete(partitionName{request.Topic, request.Partition}); ok {
-				ended.(*tenure).end()
+			if ended, ok := d.contexts.LoadAndDelete(partitionName{request.Topic, request.Partition}); ok {
+				ended.(*partitionContext).end()
 			}
 		case request.Kind == "time_out":
 			if cancel, ok := d.timers.Load(request.Job); ok {
@@ -132,15 +133,15 @@ func (d *driver) callHook(request *order.Request) {
 	}
 }
 
-func (d *driver) tenureOf(name partitionName) context.Context {
-	found, ok := d.tenures.Load(name)
+func (d *driver) contextFor(name partitionName) context.Context {
+	found, ok := d.contexts.Load(name)
 	if !ok {
 		ctx, end := context.WithCancel(d.running)
-		if found, ok = d.tenures.LoadOrStore(name, &tenure{ctx, end}); ok {
+		if found, ok = d.contexts.LoadOrStore(name, &partitionContext{ctx, end}); ok {
 			end()
 		}
 	}
-	return found.(*tenure).Context
+	return found.(*partitionContext).Context
 }
 
 // fail stops the consumer. kind is the event that says whose fault it is.

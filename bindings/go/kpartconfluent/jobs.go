@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"kpart/internal/order"
+	"kpart/kpartconfluent/internal/order"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -33,7 +33,7 @@ var (
 	errTimedOut = fmt.Errorf("the call took longer than HandlerTimeout: %w", context.DeadlineExceeded)
 )
 
-// A delivery is a record's payload.
+// A delivery is what the driver keeps for a record while the scheduler holds it.
 type delivery struct {
 	ctx          context.Context
 	message      *kafka.Message
@@ -134,8 +134,8 @@ func (d *driver) contextOf(job job) (ctx context.Context, end func()) {
 	d.timers.Store(job.ID, cancel)
 	stops := map[context.Context]func() bool{}
 	for _, each := range job.Batch {
-		if tenure := each.Payload.ctx; tenure != job.Payload.ctx && stops[tenure] == nil {
-			stops[tenure] = context.AfterFunc(tenure, func() { cancel(nil) })
+		if other := each.Payload.ctx; other != job.Payload.ctx && stops[other] == nil {
+			stops[other] = context.AfterFunc(other, func() { cancel(nil) })
 		}
 	}
 	return ctx, func() {

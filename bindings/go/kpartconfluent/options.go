@@ -71,7 +71,7 @@ type ConsumerOptions struct {
 	OnAssign func(ctx context.Context, partitions []kafka.TopicPartition) error            `option:"has_hooks=true"`
 	OnRevoke func(ctx context.Context, partitions []kafka.TopicPartition, lost bool) error `option:"has_hooks=true"`
 
-	// OnNotice hears of failed handlers, stuck keys, clusters that are down and the like. A panic in it
+	// OnNotice is told of failed handlers, stuck keys, clusters that are down and the like. A panic in it
 	// stops the consumer. The default logs them with [log/slog].
 	OnNotice func(Notice)
 	// OnEvent gets the events that the consumer has no use for, such as [kafka.Stats] and

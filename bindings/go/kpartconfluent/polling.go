@@ -5,14 +5,15 @@ import (
 	"hash/maphash"
 	"time"
 
-	"kpart/internal/order"
+	"kpart/kpartconfluent/internal/order"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
 var digestSeed = maphash.MakeSeed()
 
-// poll waits for the client's first event, and takes up to room of them. Records go in a partition at a time.
+// poll waits for the client's first event, and takes up to room events. It pushes the records to the
+// scheduler one partition at a time.
 func (c *client) poll(room int, longest time.Duration) {
 	if room == 0 || c.consumer == nil {
 		time.Sleep(longest)
@@ -24,7 +25,7 @@ func (c *client) poll(room int, longest time.Duration) {
 		event := c.consumer.Poll(int(wait))
 		message, isRecord := event.(*kafka.Message)
 		if !isRecord || message.TopicPartition.Error != nil {
-			// An error is reported before the records behind it go in, or a commit could pass over it.
+			// An error is reported before the records after it are pushed, or a commit could pass over it.
 			c.push(from)
 			c.pass(event)
 			if event == nil {
@@ -34,7 +35,7 @@ func (c *client) poll(room int, longest time.Duration) {
 		}
 		if name := (partitionName{*message.TopicPartition.Topic, message.TopicPartition.Partition}); name != from {
 			c.push(from)
-			from, ctx = name, c.tenureOf(name)
+			from, ctx = name, c.contextFor(name)
 		}
 		c.batch = append(c.batch, c.recordOf(ctx, message))
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"kpart/internal/order"
+	"kpart/kpartconfluent/internal/order"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -12,7 +12,7 @@ import (
 // Only the broker that is named as controller gives a topic's id, and it may be down.
 const topicIDTimeout = time.Second
 
-// ask performs a probe's request beside its others.
+// ask sends a metadata or offset request to the cluster, without waiting for the requests before it.
 func (c *client) ask(request *order.Request) error {
 	admin, err := kafka.NewAdminClientFromConsumer(c.consumer)
 	if err != nil {

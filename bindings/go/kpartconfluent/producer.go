@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"kpart"
-	"kpart/internal/produce"
+	"kpart/kpartconfluent/internal/produce"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -36,14 +36,14 @@ func (f Func) Partition(key []byte, partitions int32) (int32, error) {
 
 // ProducerOptions says how a [Producer] learns partition counts. Every field may be left out.
 type ProducerOptions struct {
-	// RefreshInterval is the time between looks at a topic's count, so a resize is noticed within it
+	// RefreshInterval is the time between lookups of a topic's count, so a resize is noticed within it
 	// and one request. The default is 30 seconds.
 	RefreshInterval time.Duration
-	// MetadataTimeout bounds each look, and the wait in PartitionCount. The default is 10 seconds.
+	// MetadataTimeout bounds each lookup, and the wait in PartitionCount. The default is 10 seconds.
 	MetadataTimeout time.Duration
 	// PinnedCounts holds counts by topic, which are used as they are and never looked up.
 	PinnedCounts map[string]int32
-	// OnCountChange hears of a new count once it is in use. It runs on a goroutine of its own.
+	// OnCountChange is called with a new count once it is in use. It runs on a goroutine of its own.
 	OnCountChange func(topic string, before, after int32)
 }
 
@@ -168,7 +168,7 @@ func (p *Producer) PartitionCount(topic string) (int32, error) {
 // would go to partition 0, so that code that sends on it does not compile. Call Produce.
 func (p *Producer) ProduceChannel() {}
 
-// Close waits for any look at a count that is under way, then closes the client.
+// Close waits for any lookup of a count that is under way, then closes the client.
 func (p *Producer) Close() {
 	p.closeOnce.Do(func() {
 		p.counts.close()

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"kpart/internal/order"
+	"kpart/kpartconfluent/internal/order"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )

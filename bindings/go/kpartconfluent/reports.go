@@ -5,7 +5,8 @@ import (
 	"log/slog"
 	"strings"
 
-	"kpart/internal/order"
+	"kpart/internal/metrics"
+	"kpart/kpartconfluent/internal/order"
 )
 
 // A Notice is something that the consumer's operator should know.
@@ -150,25 +151,12 @@ func (c *OrderedConsumer) Health() Health {
 	return Health{State: lines[1], Healthy: lines[0] == "healthy", Problems: lines[2:]}
 }
 
-// A Metric is a family of samples, which the module kpartprometheus hands to Prometheus's client.
-type Metric struct {
-	// Kind is "gauge", "counter" or "histogram".
-	Name, Help, Kind string
-	Labels           []string
-	Samples          []struct {
-		Labels []string
-		// Value is the sum of a histogram. Buckets has each upper bound, and the observations up to it.
-		Value   float64
-		Count   uint64
-		Buckets [][2]float64
+func init() {
+	metrics.Of = func(consumer any) (families []metrics.Family, err error) {
+		text, err := consumer.(*OrderedConsumer).scheduler.Metrics()
+		if err == nil {
+			err = json.Unmarshal([]byte(text), &families)
+		}
+		return families, err
 	}
-}
-
-// Metrics may be called at any time, from any goroutine. It walks every buffered key.
-func (c *OrderedConsumer) Metrics() (metrics []Metric, err error) {
-	text, err := c.scheduler.Metrics()
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &metrics)
-	}
-	return metrics, err
 }

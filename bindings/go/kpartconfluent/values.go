@@ -13,7 +13,7 @@ import (
 // optionValues are the scheduler's options by name.
 type optionValues map[string]string
 
-// forScheduler spells out only what the user chose, so that defaults and ranges live in core.
+// forScheduler passes on only what the user chose, so that defaults and ranges live in core.
 func (o *ConsumerOptions) forScheduler() (values optionValues, numbers numberSource, err error) {
 	values = optionValues{"can_cancel": "true", "clusters": strconv.Itoa(1 + len(o.OtherClusters))}
 	err = values.add(o)

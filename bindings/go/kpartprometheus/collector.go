@@ -4,6 +4,7 @@
 package kpartprometheus
 
 import (
+	"kpart/internal/metrics"
 	"kpart/kpartconfluent"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -23,11 +24,11 @@ func NewCollector(consumer *kpartconfluent.OrderedConsumer) prometheus.Collector
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	metrics, err := c.consumer.Metrics()
+	families, err := metrics.Of(c.consumer)
 	if err != nil {
 		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
 	}
-	for _, metric := range metrics {
+	for _, metric := range families {
 		desc := prometheus.NewDesc(metric.Name, metric.Help, metric.Labels, nil)
 		for _, sample := range metric.Samples {
 			switch metric.Kind {

@@ -4,6 +4,7 @@ go 1.24.3
 
 require (
 	github.com/prometheus/client_golang v1.23.2
+	kpart v0.0.0
 	kpart/kpartconfluent v0.0.0
 )
 
@@ -19,7 +20,6 @@ require (
 	go.yaml.in/yaml/v2 v2.4.2 // indirect
 	golang.org/x/sys v0.35.0 // indirect
 	google.golang.org/protobuf v1.36.8 // indirect
-	kpart v0.0.0 // indirect
 )
 
 replace kpart => ../

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unsafe"
 
-	"kpart/internal/capi"
+	"kpart/kpartconfluent/internal/capi"
 )
 
 // A Scheduler is core's state machine, with a clock and the payloads of the records that it holds. It is
@@ -26,7 +26,7 @@ type Scheduler[Payload any] struct {
 	raw      *C.kpart_scheduler
 	err      error
 	payloads map[C.uint64_t]Payload
-	// told has the errors of the handler_failed notices that are on their way.
+	// told has the errors of failed handlers, until the scheduler gives their handler_failed notices.
 	told []error
 
 	// Reused from call to call
@@ -78,7 +78,7 @@ func (s *Scheduler[_]) Clients() (clients []Client) {
 	return clients
 }
 
-// NextRequest gives nil if the client has nothing to do. Releases are seen to here.
+// NextRequest gives nil if the client has nothing to do. It performs release requests itself.
 func (s *Scheduler[_]) NextRequest(client Client) (*Request, error) {
 	defer s.enter()()
 	var text *C.char

@@ -13,13 +13,13 @@ import (
 	"runtime"
 	"unsafe"
 
-	"kpart/internal/capi"
+	"kpart/kpartconfluent/internal/capi"
 )
 
 // Options are a scheduler's options. They are for one goroutine at a time.
 type Options struct{ raw *C.kpart_options }
 
-// NewOptions lays values, by name, over the defaults.
+// NewOptions starts from the defaults, and sets the options that values names.
 func NewOptions(values map[string]string) (*Options, error) {
 	var raw *C.kpart_options
 	if _, err := capi.Call(func() C.int32_t { return C.kpart_options_new(&raw) }); err != nil {

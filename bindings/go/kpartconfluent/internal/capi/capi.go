@@ -4,29 +4,24 @@ package capi
 /*
 #cgo !kpart_dynamic pkg-config: kpart-static
 #cgo kpart_dynamic pkg-config: kpart
+// Go's build cache ignores pkg-config lines, so without this unused flag it would ignore the tag too.
+#cgo kpart_dynamic CFLAGS: -DKPART_DYNAMIC
 #include <kpart.h>
 */
 import "C"
 
 import (
-	"errors"
 	"runtime"
-)
 
-// The kinds of failure that callers can tell apart.
-var (
-	ErrPartitionCount = errors.New("kpart: a partition count runs from 1 to 2147483647")
-	ErrUnknownName    = errors.New("kpart: unknown scheme or client")
-	ErrInvalidKey     = errors.New("kpart: invalid key")
-	ErrOffsets        = errors.New("kpart: invalid offsets")
+	"kpart"
 )
 
 var kinds = map[int32]error{
-	C.KPART_ERROR_PARTITION_COUNT: ErrPartitionCount,
-	C.KPART_ERROR_UNKNOWN_SCHEME:  ErrUnknownName,
-	C.KPART_ERROR_UNKNOWN_CLIENT:  ErrUnknownName,
-	C.KPART_ERROR_KEY:             ErrInvalidKey,
-	C.KPART_ERROR_OFFSETS:         ErrOffsets,
+	C.KPART_ERROR_PARTITION_COUNT: kpart.ErrPartitionCount,
+	C.KPART_ERROR_UNKNOWN_SCHEME:  kpart.ErrUnknownName,
+	C.KPART_ERROR_UNKNOWN_CLIENT:  kpart.ErrUnknownName,
+	C.KPART_ERROR_KEY:             kpart.ErrInvalidKey,
+	C.KPART_ERROR_OFFSETS:         kpart.ErrOffsets,
 }
 
 type failure struct {

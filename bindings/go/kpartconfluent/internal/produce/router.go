@@ -16,7 +16,7 @@ import (
 	"time"
 	"unsafe"
 
-	"kpart/internal/capi"
+	"kpart/kpartconfluent/internal/capi"
 )
 
 // Options are core's options.
