@@ -141,12 +141,13 @@ struct Scheme {
     // Speed-ups to reach, in the order of batches().
     const char *avx512_targets[2];
     const char *avx2_targets[2];
+    const char *scalar_target;
 };
 
 const Scheme SCHEMES[] = {
-    {"murmur2", kpart_murmur2_partition, rd_kafka_msg_partitioner_murmur2, {"3.5", "5"}, {"2", "4"}},
-    {"fnv1a", kpart_fnv1a_partition, rd_kafka_msg_partitioner_fnv1a, {"5", "4"}, {"3", "2.3"}},
-    {"crc32", kpart_crc32_partition, rd_kafka_msg_partitioner_consistent, {"6", "2.5"}, {"6", "2.5"}},
+    {"murmur2", kpart_murmur2_partition, rd_kafka_msg_partitioner_murmur2, {"3.5", "5"}, {"2", "4"}, "1.5"},
+    {"fnv1a", kpart_fnv1a_partition, rd_kafka_msg_partitioner_fnv1a, {"5", "4"}, {"3", "2.3"}, "1.5"},
+    {"crc32", kpart_crc32_partition, rd_kafka_msg_partitioner_consistent, {"6", "2.5"}, {"6", "2.5"}, ""},
 };
 
 std::string librdkafka() {
@@ -177,7 +178,7 @@ void time_batches(const std::string &backend) {
             });
             const char *target = backend == "avx512" ? scheme.avx512_targets[set]
                                  : backend == "avx2" ? scheme.avx2_targets[set]
-                                                     : "";
+                                                     : scheme.scalar_target;
             print_row("Batch of 1M " + keys.name + ", " + scheme.name + ", " + backend,
                       librdkafka() + " in a loop", figures, target);
         }

@@ -1,8 +1,8 @@
 //! Which instruction set a batch runs on.
 
-use super::Job;
 #[cfg(target_arch = "x86_64")]
 use super::simd::{Avx2, Avx512};
+use super::{Job, portable};
 use crate::Error;
 
 /// The instruction set that a batch runs on. Batches use the fastest, unless a test or benchmark names one.
@@ -58,7 +58,7 @@ impl Backend {
             Kind::Avx512(cpu) => cpu.run(job, out),
             #[cfg(target_arch = "x86_64")]
             Kind::Avx2(cpu) => cpu.run(job, out),
-            Kind::Scalar => job.run_scalar(0, out),
+            Kind::Scalar => portable::run(job, out),
         }
     }
 }

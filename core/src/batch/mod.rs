@@ -3,6 +3,7 @@
 mod backend;
 mod buffer;
 mod keys;
+mod portable;
 #[cfg(target_arch = "x86_64")]
 mod simd;
 #[cfg(test)]

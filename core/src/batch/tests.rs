@@ -8,6 +8,7 @@ use rand::{Rng, RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::keys::INLINE_BYTES;
+use super::portable::BLOCK;
 use super::*;
 
 const COUNTS: [i64; 12] = [
@@ -149,6 +150,26 @@ fn every_length_to_300() {
 }
 
 #[test]
+fn whole_blocks_of_one_length_and_blocks_with_one_odd_key() {
+    for length in (0..=45).chain(126..=130) {
+        let mut lengths = vec![length; 3 * BLOCK + length];
+        lengths[BLOCK + (length * 31) % BLOCK] += 1;
+        assert_kernels_agree(&random_keys(length as u64, lengths), i32::MAX.into());
+    }
+}
+
+#[test]
+fn many_keys_of_mixed_lengths() {
+    let mut random = ChaCha8Rng::seed_from_u64(8);
+    for longest in [3, 9, 40, 140] {
+        let lengths = (0..3001).map(|_| random.random_range(0..=longest));
+        let mut keys = random_keys(9, lengths);
+        keys.iter_mut().step_by(97).for_each(|key| *key = None);
+        assert_kernels_agree(&keys, i32::MAX.into());
+    }
+}
+
+#[test]
 fn a_huge_key_among_short_ones() {
     for position in [0, 15, 16, 31, 32, 40, 63] {
         let lengths = (0..64).map(|index| {
@@ -181,7 +202,7 @@ fn every_kind_of_count_on_the_extreme_hashes() {
 
 #[test]
 fn every_scheme_and_client_places_and_hashes_as_one_by_one() {
-    let mut keys = random_keys(4, (0..70).map(|index| index % 23));
+    let mut keys = random_keys(4, (0..BLOCK + 70).map(|index| index % 23));
     keys[17] = None;
     in_every_layout(&keys, |batch| {
         let clients = crate::Client::ALL.iter().map(|client| client.rule);
@@ -248,7 +269,7 @@ fn a_view_outside_its_buffer_is_refused_in_any_lane() {
         .into_iter()
         .flat_map(|s| (0..32).map(move |lane| (s, lane)))
     {
-        let mut views = [view_of(&data[..20], 0, 0); 32];
+        let mut views = [view_of(&data[..20], 0, 0); BLOCK];
         views[lane] = stray;
         for (name, backend) in backends() {
             let keys = Keys::from_views(&views, &buffers);
@@ -256,7 +277,7 @@ fn a_view_outside_its_buffer_is_refused_in_any_lane() {
                 backend,
                 &keys,
                 count(3),
-                &mut [0; 32],
+                &mut [0; BLOCK],
             );
             assert!(
                 result

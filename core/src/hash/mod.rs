@@ -21,9 +21,12 @@ pub fn crc32(key: &[u8]) -> u32 {
 /// 32-bit FNV-1a.
 #[inline]
 pub fn fnv1a(key: &[u8]) -> u32 {
-    key.iter().fold(FNV_OFFSET_BASIS, |hash, &byte| {
-        (hash ^ u32::from(byte)).wrapping_mul(FNV_PRIME)
-    })
+    key.iter().copied().fold(FNV_OFFSET_BASIS, fnv1a_step)
+}
+
+#[inline]
+pub(crate) fn fnv1a_step(hash: u32, byte: u8) -> u32 {
+    (hash ^ u32::from(byte)).wrapping_mul(FNV_PRIME)
 }
 
 /// A key's hash.

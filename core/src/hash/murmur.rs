@@ -37,12 +37,12 @@ pub(super) fn murmur2_float(key: &[u8]) -> u32 {
 }
 
 #[inline]
-fn multiply(word: u32) -> u32 {
+pub(crate) fn multiply(word: u32) -> u32 {
     word.wrapping_mul(MULTIPLIER)
 }
 
 #[inline]
-fn mix(hash: u32, word: u32, multiply: impl Fn(u32) -> u32) -> u32 {
+pub(crate) fn mix(hash: u32, word: u32, multiply: impl Fn(u32) -> u32) -> u32 {
     let word = multiply(word);
     multiply(hash) ^ multiply(word ^ (word >> 24))
 }
@@ -67,7 +67,7 @@ fn tail_word(tail: &[u8]) -> Option<u32> {
 }
 
 #[inline]
-fn finish(hash: u32, tail: Option<u32>, multiply: impl Fn(u32) -> u32) -> u32 {
+pub(crate) fn finish(hash: u32, tail: Option<u32>, multiply: impl Fn(u32) -> u32) -> u32 {
     let hash = tail.map_or(hash, |word| multiply(hash ^ word));
     let hash = multiply(hash ^ (hash >> 13));
     hash ^ (hash >> 15)
