@@ -27,10 +27,9 @@ fn main() {
     table(
         "clientAliases has the other names of clients, such as those of their packages.",
         "named",
-        Client::ALL.iter().flat_map(|client| {
-            let names = aliases(client).into_iter();
-            names.map(|name| named(&name, client.rule))
-        }),
+        Client::ALL
+            .iter()
+            .flat_map(|client| client.aliases.iter().map(|name| named(name, client.rule))),
     );
     table(
         "keyTypes has each type's name, and then its other names.",
@@ -59,12 +58,4 @@ fn definition(rule: Rule) -> String {
 
 fn named(name: &str, rule: Rule) -> String {
     format!("{name:?}, {:#x}", rule.id())
-}
-
-/// The field is private, but `Debug` prints it, as a list that is also JSON.
-fn aliases(client: &Client) -> Vec<String> {
-    let fields = format!("{client:?}");
-    let (_, rest) = fields.rsplit_once("aliases: ").expect("the field");
-    let list = rest.split_inclusive(']').next().expect("a list");
-    serde_json::from_str(list).expect("a list of plain names")
 }

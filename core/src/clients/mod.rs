@@ -23,7 +23,8 @@ pub struct Client {
     pub fix: JavaFix,
     /// What surprises its users.
     pub traps: &'static [&'static str],
-    aliases: &'static [&'static str],
+    /// Its other names, such as that of its package.
+    pub aliases: &'static [&'static str],
 }
 
 /// What sort of thing a [`Client`] is.
