@@ -1,11 +1,11 @@
-TESTS += test-install-cli test-dumps
+TESTS += test-dumps
 SOAKS += soak-audit
 BENCHES += bench-audit bench-key-files
 LIVE_PROGRAMS += cli
 
 DEMO := audit demo/orders.jsonl.gz -n 12 --by-header service
 
-.PHONY: demo demo-dump cli cli-packages test-audit test-dumps soak-audit test-install-cli bench-audit bench-key-files bench-cli
+.PHONY: demo demo-dump cli cli-packages test-audit test-dumps soak-audit bench-audit bench-key-files bench-cli
 # Without the feature `live`, this needs only Rust and a linker. The topic is mixed, so the audit exits with 1.
 demo:
 	cargo build --locked --package kpart-cli --no-default-features --target-dir target
@@ -37,10 +37,6 @@ test-dumps: demo venv
 
 soak-audit:
 	KPART_AUDIT_ROUNDS=10 cargo test --locked --release --package kpart --test audit
-
-test-install-cli: cli-packages venv
-	$(VENV)/bin/mypy --strict bench/audit
-	$(PYTEST) tests/install/test_cli.py
 
 bench-cli: | $(BENCH_ROWS)
 	$(NEED) jq time

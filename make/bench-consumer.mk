@@ -8,8 +8,7 @@ BENCH_PYTHON ?= $(shell for version in 3.12 3.13 3.14; do \
 
 .PHONY: bench-consumer
 bench-consumer: python live-kafka bench-contenders $(CONSUMER_TOOLS)/venv/.installed $(CONSUMER_TOOLS)/classes/Contender.class | $(BENCH_ROWS)
-	$(CONSUMER_TOOLS)/venv/bin/pip install --quiet --disable-pip-version-check --no-index --force-reinstall \
-		target/wheels/kpart-*.whl
+	$(CONSUMER_TOOLS)/venv/bin/pip install --quiet --disable-pip-version-check --no-index --force-reinstall $(HOST_WHEEL)
 	KPART_BASELINE=$(BASELINE) PYTHONPATH=tests $(CONSUMER_TOOLS)/venv/bin/python bench/consumer/run.py $(CONSUMER_WORKS) | tee $(BENCH_ROWS)/consumer.tsv
 
 $(CONSUMER_TOOLS)/venv/.installed: bench/consumer/requirements.txt

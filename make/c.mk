@@ -6,20 +6,26 @@ C_VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 C_SONAME := libkpart.so.0
 C_SYSTEM_LIBS := -lpthread -ldl -lm
 C_BUILD := target/c
+# `make dist` sets these, with CC, LD and AR, to link an archive that it compiled for another platform.
+C_ARCHIVE := target/release/libkpart_c.a
+OBJCOPY ?= objcopy
 C_HEADERS := $(wildcard include/*)
 C_PACKAGING := $(wildcard bindings/c/packaging/*.in)
 
 .PHONY: c c-header c-prefix install
 c: $(C_BUILD)/libkpart.a $(C_BUILD)/libkpart.so
 
+target/release/libkpart_c.a: Cargo.toml Cargo.lock $(shell find core/Cargo.toml core/src bindings/c/src -type f)
+	cargo build --locked --release --package kpart-c --target-dir target
+	touch $@
+
 # One object in which only kpart_* is global, so that it links beside other Rust libraries. Without
 # --force-group-allocation the link succeeds too, but unwinding a panic then crashes.
-$(C_BUILD)/kpart.o: Cargo.toml Cargo.lock $(shell find core/Cargo.toml core/src bindings/c/src -type f)
-	cargo build --locked --release --package kpart-c --target-dir target
+$(C_BUILD)/kpart.o: $(C_ARCHIVE)
 	mkdir -p $(@D)
-	ld -r --force-group-allocation --gc-sections -o $@ \
-	  $$(grep -ho 'fn kpart_[a-z0-9_]*' -r bindings/c/src | sed 's/^fn /--require-defined=/') target/release/libkpart_c.a
-	objcopy --wildcard --keep-global-symbol='kpart_*' --remove-section='.llvm*' --strip-unneeded $@
+	$(LD) -r --force-group-allocation --gc-sections -o $@ \
+	  $$(grep -ho 'fn kpart_[a-z0-9_]*' -r bindings/c/src | sed 's/^fn /--require-defined=/') $<
+	$(OBJCOPY) --wildcard --keep-global-symbol='kpart_*' --remove-section='.llvm*' --strip-unneeded $@
 
 $(C_BUILD)/libkpart.a: $(C_BUILD)/kpart.o
 	rm -f $@
@@ -35,6 +41,7 @@ c-header:
 C_RUN_PATH := -Wl,-rpath,$${libdir}
 C_FILL_IN = sed -e 's|@PREFIX@|$(abspath $(PREFIX))|' -e 's|@LIBDIR@|$(abspath $(LIBDIR))|' \
   -e 's|@VERSION@|$(C_VERSION)|' -e 's|@SONAME@|$(C_SONAME)|' -e 's|@SYSTEM_LIBS@|$(C_SYSTEM_LIBS)|' \
+  -e 's|@SHARED@|$(abspath $(LIBDIR))/libkpart.so.$(C_VERSION)|' -e '/@IMPORT_LIBRARY@/d' -e 's|@STATIC@|libkpart.a|' \
   -e 's|@RPATH@|$(if $(filter /usr,$(abspath $(PREFIX))),,$(C_RUN_PATH))|'
 
 install: c

@@ -1,5 +1,5 @@
 # Tests and benchmarks of the C library, all built against its private installation.
-TESTS += test-c test-install-c
+TESTS += test-c
 BENCHES += bench-c
 LIVE_PROGRAMS += live-c
 
@@ -16,7 +16,7 @@ C_SOURCES := $(filter-out include/kpart.h,$(C_HEADERS)) \
   $(wildcard $(foreach folder,bindings/c/tests tests/live/c tests/live/cpp bench/c bench/consumer/cpp,\
     $(addprefix $(folder)/*.,c h cpp hpp)))
 
-.PHONY: test-c lint-c test-install-c bench-c live-c c-packages
+.PHONY: test-c lint-c bench-c live-c c-packages
 c-packages:
 	$(NEED) librdkafka-dev pkg-config
 
@@ -39,10 +39,6 @@ $(C_BUILD)/tests/%: bindings/c/tests/%.c $(C_TEST_HEADERS) $(C_INSTALLED)
 $(C_BUILD)/tests/%: bindings/c/tests/%.cpp $(C_TEST_HEADERS) $(C_INSTALLED) | c-packages
 	mkdir -p $(@D)
 	$(CXX_COMPILE) $(C_CHECKED) -o $@ $< $(call c_flags,kpart-static rdkafka++ rdkafka)
-
-test-install-c: venv c c-packages
-	$(NEED) cmake
-	$(PYTEST) tests/install/test_c.py
 
 live-c: $(addprefix $(TOOLS)/live/,c-produce cpp-produce cpp-consume linger.so)
 

@@ -10,7 +10,7 @@ compatibility-page:
 report-picture: demo venv
 	picture=$$($(REPORT_PICTURE)); echo "$$picture" > docs/images/report.svg
 
-test-docs: demo venv
+test-docs: demo python node c-prefix
 	$(NEED) jq
 	$(PYTEST) tests/manual
 	$(COMPATIBILITY_PAGE) | diff docs/compatibility.md - || { echo "stale: run make compatibility-page"; exit 1; }

@@ -1,14 +1,14 @@
-TESTS += test-node test-install-node
+TESTS += test-node
 BENCHES += bench-node
 LIVE_PROGRAMS += node node-rdkafka
 
 NODE_MODULES := bindings/node/node_modules
 NODE_BIN := $(NODE_MODULES)/.bin
-NODE_FOLDERS := bindings/node tests/live/node bench/node
+NODE_FOLDERS := bindings/node tests/live/node bench/node examples
 # Builds an addon client against an installed librdkafka. Unoptimised, it takes seconds.
 NODE_CLIENT_BUILD := BUILD_LIBRDKAFKA=0 CXXFLAGS="-O0 -w" JOBS=max
 
-.PHONY: node node-rdkafka test-node test-install-node bench-node
+.PHONY: node node-rdkafka test-node bench-node
 $(NODE_MODULES)/.installed: bindings/node/package-lock.json
 	npm ci --prefix bindings/node --ignore-scripts --no-audit --no-fund --loglevel=error
 	touch $@
@@ -30,9 +30,6 @@ test-node: node node-rdkafka
 	$(NODE_BIN)/eslint --config bindings/node/eslint.config.mjs --max-warnings 0 $(NODE_FOLDERS)
 	$(NODE_BIN)/tsc --project bindings/node --noEmit
 	node --test --test-reporter=spec bindings/node/test/*.test.mjs
-
-test-install-node: venv $(NODE_MODULES)/.installed
-	$(PYTEST) tests/install/test_node.py
 
 bench-node: node | $(BENCH_ROWS)
 	node bench/node/calls.mjs | tee $(BENCH_ROWS)/node.tsv

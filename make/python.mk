@@ -1,4 +1,4 @@
-TESTS += test-python test-install-python
+TESTS += test-python
 LIVE_PROGRAMS += python python-old-clients
 BENCHES += bench-python
 
@@ -6,16 +6,12 @@ PYTHON_BINDING := bindings/python
 # pyo3 rebuilds whenever its interpreter changes, so every cargo call here names the same one.
 PYO3_ENV := PYO3_PYTHON=$(VENV)/bin/python
 
-.PHONY: python python-old-clients test-python test-install-python bench-python
+.PHONY: python python-old-clients test-python bench-python
 
-# Installs the release build into $(VENV).
+# Installs the wheel that users get into $(VENV).
 python: $(VENV)/.kpart-installed
-$(VENV)/.kpart-installed: $(VENV)/.installed Cargo.lock $(PYTHON_BINDING)/pyproject.toml \
-		$(shell find core/src $(PYTHON_BINDING)/src $(PYTHON_BINDING)/python -type f -not -name '*.pyc')
-	rm -rf target/wheels
-	$(VENV)/bin/maturin build --quiet --release --locked --interpreter $(VENV)/bin/python \
-		--manifest-path $(PYTHON_BINDING)/Cargo.toml --out target/wheels
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-index --force-reinstall target/wheels/kpart-*.whl
+$(VENV)/.kpart-installed: $(VENV)/.installed $(DIST_STAMPS)/$(HOST_TARGET)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-index --force-reinstall $(HOST_WHEEL)
 	touch $@
 
 # $(VENV) has the newest clients. On PYTHONPATH, these folders select the lowest that pyproject.toml allows,
@@ -28,15 +24,12 @@ $(TOOLS)/python-lowest/.installed: $(PYTHON_BINDING)/pyproject.toml | venv
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --target $(TOOLS)/python-refused confluent-kafka==2.12.2
 	touch $@
 
-test-python: python
+test-python: python cli-packages
 	$(PYO3_ENV) cargo clippy --locked -p kpart-python -- -D warnings
 	cd $(PYTHON_BINDING) && $(VENV)/bin/mypy
 	$(VENV)/bin/mypy --strict examples
 	cd $(PYTHON_BINDING) && $(VENV)/bin/python -m mypy.stubtest kpart._native
 	$(PYTEST) $(PYTHON_BINDING)/tests
-
-test-install-python: python
-	$(PYTEST) tests/install/test_python.py
 
 bench-python: python c live-kafka | $(BENCH_ROWS)
 	PYTHONPATH=tests $(VENV)/bin/python bench/python/run.py target/c/libkpart.so | tee $(BENCH_ROWS)/python.tsv

@@ -1,69 +1,71 @@
-"""Installs the Node package outside the checkout, from a tarball and from git, and runs the manual."""
+"""The Node package, installed outside the checkout: from its tarballs, and from git."""
 
-import os
-import re
+import json
 import shutil
 import subprocess
 
 import pytest
-from support.manual import ROOT, first_block
+from support.main_jobs import assert_consumes_in_order
+from support.manual import ROOT
 
 DEVELOPMENT = ROOT / "bindings" / "node" / "node_modules"
-# Sharing the checkout's target/ saves compiling napi again for each install.
-ENV = os.environ | {"CARGO_TARGET_DIR": os.environ.get("CARGO_TARGET_DIR", str(ROOT / "target"))}
 
 
-def run(*command, cwd):
-    done = subprocess.run(command, cwd=cwd, env=ENV, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def application(folder, package):
-    (folder / "package.json").write_text('{"private": true}')
-    run("npm", "install", "--no-audit", package, cwd=folder)
-    return folder
+def application(user, block):
+    (user.folder / "package.json").write_text('{"private": true}')
+    user.env["npm_config_audit"] = "false"
+    user.follow(block)
+    return user
 
 
 @pytest.fixture(scope="module")
-def from_tarball(source_copy, tmp_path_factory):
-    clone = shutil.copytree(source_copy, tmp_path_factory.mktemp("pack") / "kpart")
-    run("npm", "ci", "--ignore-scripts", "--no-audit", cwd=clone)
-    run("npm", "pack", cwd=clone)
-    [tarball] = clone.glob("kpart-*.tgz")
-    return application(tmp_path_factory.mktemp("tarball"), str(tarball))
+def from_tarballs(without_compiler):
+    return application(without_compiler(), "install-node")
 
 
 @pytest.fixture(scope="module")
-def from_git(git_url, tmp_path_factory):
-    return application(tmp_path_factory.mktemp("git"), f"git+{git_url}")
+def from_git(with_toolchain):
+    return application(with_toolchain(), "source-node")
 
 
-@pytest.fixture(params=["from_tarball", "from_git"])
-def installed(request):
+@pytest.fixture(params=["from_tarballs", "from_git"])
+def user(request):
     return request.getfixturevalue(request.param)
 
 
-def test_the_manuals_example_prints_what_it_says(installed):
-    example = first_block("docs/node.md", "js")
-    promised = re.findall(r"^console\.log\(.*\); // (.*?)(?::.*)?$", example, re.MULTILINE)
-    (installed / "example.mjs").write_text(example)
-    assert promised
-    assert run("node", "example.mjs", cwd=installed).splitlines() == promised
+def test_it_places_a_key(user):
+    user.assert_prints_its_promise("node-place", "node", user.save("node-place"))
 
 
-def test_commonjs_needs_no_client(installed):
-    assert [path.name for path in (installed / "node_modules").glob("[!.]*")] == ["kpart"]
+def test_it_consumes_in_order(without_compiler, broker):
+    user = application(without_compiler(), "install-node")
+    user.run("npm", "install", "kafkajs@2.2.4")
+    assert_consumes_in_order(user, broker, "node", user.save("node-consume"))
+
+
+def test_a_missing_or_mismatched_native_part_is_named(without_compiler):
+    user = application(without_compiler(), "install-node")
+    [manifest] = user.folder.glob("node_modules/kpart-*/package.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": "0.0.1"}))
+    script = 'try { require("kpart") } catch (error) { console.log(error.code, error.message) }'
+    assert f"{manifest.parent.name} is at 0.0.1" in user.run("node", "-e", script)
+    shutil.rmtree(manifest.parent)
+    said = user.run("node", "-e", script)
+    assert said.startswith("addon_missing") and f"Install the same version of {manifest.parent.name}" in said
+
+
+def test_commonjs_needs_no_client(user):
+    assert {path.name.partition("-")[0] for path in user.folder.glob("node_modules/[!.]*")} == {"kpart"}
     script = """
         require("kpart/platformatic");
         require("kpart/rdkafka");
         console.log(require("kpart").murmur2Partition("42", 12));
     """
-    assert run("node", "-e", script, cwd=installed) == "4\n"
+    assert user.run("node", "-e", script) == "4\n"
 
 
-def test_types_serve_both_module_systems_and_fit_the_clients(from_tarball, tmp_path):
-    shutil.copytree(from_tarball / "node_modules", tmp_path / "node_modules")
+def test_types_serve_both_module_systems_and_fit_the_clients(from_tarballs, tmp_path):
+    shutil.copytree(from_tarballs.folder / "node_modules", tmp_path / "node_modules")
     for package in ["kafkajs", "@platformatic", "@types"]:
         (tmp_path / "node_modules" / package).symlink_to(DEVELOPMENT / package)
     shared = """
@@ -89,9 +91,9 @@ def test_types_serve_both_module_systems_and_fit_the_clients(from_tarball, tmp_p
     (tmp_path / "common.cts").write_text(shared)
     (tmp_path / "module.mts").write_text(shared + platformatic)
     flags = ["--noEmit", "--strict", "--skipLibCheck", "--module", "node16", "--types", "node"]
-    run(DEVELOPMENT / ".bin" / "tsc", *flags, "common.cts", "module.mts", cwd=tmp_path)
+    subprocess.run([DEVELOPMENT / ".bin/tsc", *flags, "common.cts", "module.mts"], cwd=tmp_path, check=True)
 
 
 def test_the_package_has_the_workspaces_version():
-    version = run("npm", "pkg", "get", "version", cwd=ROOT).strip()
-    assert f"\nversion = {version}\n" in (ROOT / "Cargo.toml").read_text()
+    version = json.loads((ROOT / "package.json").read_text())["version"]
+    assert f'\nversion = "{version}"\n' in (ROOT / "Cargo.toml").read_text()

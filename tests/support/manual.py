@@ -47,13 +47,3 @@ def block(name: str) -> Block:
 
 def example(name: str) -> str:
     return block(name).code
-
-
-def blocks(page: str, language: str) -> list[str]:
-    found = [each.code for each in all_blocks() if (each.page, each.language) == (page, language)]
-    assert found, f"{page} has no {language} block"
-    return found
-
-
-def first_block(page: str, language: str) -> str:
-    return blocks(page, language)[0]

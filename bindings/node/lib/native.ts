@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { failure } from "./errors";
 import type { Pairs, Scheduler } from "./consumer/scheduler";
 import type { Client, Key } from "./types";
@@ -52,14 +54,26 @@ export interface Native {
   clients: () => (Client & { rule: number })[];
 }
 
+const ABIS: Partial<Record<NodeJS.Platform, string>> = { linux: "-gnu", win32: "-msvc" };
+
+/** A build from source has its addon beside it. A published package depends on one for each platform. */
 function load(): Native {
   const platform = `${process.platform}-${process.arch}`;
+  const built = join(__dirname, `kpart.${platform}.node`);
+  const prebuilt = `kpart-${platform}${ABIS[process.platform] ?? ""}`;
   try {
-    // eslint-disable-next-line @typescript-eslint/no-require-imports -- an addon cannot be imported
-    return require(`./kpart.${platform}.node`) as Native;
+    /* eslint-disable @typescript-eslint/no-require-imports -- an addon cannot be imported */
+    if (existsSync(built)) return require(built) as Native;
+    const [wanted, found] = ["../../..", prebuilt].map(
+      (name) => (require(`${name}/package.json`) as { version: string }).version,
+    );
+    if (found !== wanted) throw new Error(`kpart is at ${wanted}, but ${prebuilt} is at ${found}`);
+    return require(prebuilt) as Native;
+    /* eslint-enable @typescript-eslint/no-require-imports */
   } catch (cause) {
-    const remedy = "a tarball works only on the platform that packed it, so install from git or pack it here";
-    throw failure("addon_missing", `kpart's addon for ${platform} did not load: ${remedy}`, { cause });
+    const reason = (cause as Error).message.split("\n")[0];
+    const remedy = `Install the same version of ${prebuilt}, or install kpart from git to build it here`;
+    throw failure("addon_missing", `kpart's addon did not load: ${reason}. ${remedy}.`, { cause });
   }
 }
 

@@ -1,5 +1,5 @@
 //! A topic's ends at one moment, stored so that a later audit starts exactly there.
-//! docs/audit.md describes the format.
+//! docs/audit-json.md describes the format.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};

@@ -12,6 +12,7 @@ use crate::topic::args::ClusterArgs;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const BROKERS: &str = "bootstrap.servers";
+const AUTHORITIES: [&str; 2] = ["ssl.ca.location", "ssl.ca.pem"];
 
 /// A fetch is unpacked all at once, and gzip can shrink records a thousandfold.
 const FETCHES_IN_MEMORY: usize = 1024;
@@ -76,8 +77,13 @@ impl Settings {
                 config.set(name, value);
             }
         }
-        if needs_to_find_authorities(config) {
-            config.set("ssl.ca.location", "probe");
+        // With OpenSSL compiled in, librdkafka finds the system's authorities, and ignores this variable.
+        if cfg!(feature = "vendored")
+            && AUTHORITIES.iter().all(|name| config.get(name).is_none())
+            && let Ok(file) = std::env::var("SSL_CERT_FILE")
+            && !file.is_empty()
+        {
+            config.set("ssl.ca.location", file);
         }
         // librdkafka refuses a fetch that is smaller than a message. A broker sends a larger batch anyway.
         let limits = ["fetch.max.bytes", "message.max.bytes"];
@@ -156,16 +162,4 @@ impl Settings {
         };
         Ok(())
     }
-}
-
-/// An OpenSSL that is compiled in does not know where this system keeps its certificate authorities.
-/// With "probe", librdkafka tries the usual places, but no longer reads OpenSSL's variables.
-fn needs_to_find_authorities(config: &ClientConfig) -> bool {
-    let is_set = |name| config.get(name).is_some();
-    let is_exported = |name| std::env::var_os(name).is_some();
-    cfg!(all(feature = "vendored", target_os = "linux"))
-        && !["ssl.ca.location", "ssl.ca.pem"].into_iter().any(is_set)
-        && !["SSL_CERT_FILE", "SSL_CERT_DIR"]
-            .into_iter()
-            .any(is_exported)
 }
