@@ -53,7 +53,7 @@
 // An option, a key type or a client's configuration is refused.
 #define KPART_ERROR_OPTION -9
 
-// No Kafka client, but the user's side: notices, and the end of the run.
+// Not a Kafka client. It stands for the application, and gets notices and the end of the run.
 #define KPART_ROLE_APP 0
 
 // Fetches and commits offsets. In the home cluster it is the group's member. It reads no records.
@@ -98,7 +98,7 @@
 // The payloads of the job's records can be dropped.
 #define KPART_COMPLETED_RELEASE 1
 
-// A "handler_failed" notice will tell of the job. Those come in the same order.
+// A "handler_failed" notice will report this failure. Notices come in the order of the failures.
 #define KPART_COMPLETED_TOLD 2
 
 // The group gave this member `partitions`.
@@ -152,7 +152,7 @@
 // Commit the offset, leader epoch and metadata of `partitions`. Answer `id`.
 #define KPART_REQUEST_COMMIT 3
 
-// The revoked partitions are done with, so the rebalance may go on.
+// The scheduler has finished with the revoked partitions, so the rebalance may go on.
 #define KPART_REQUEST_LET_GO 4
 
 // Stop reading `stop`, and drop what was fetched of them. Then read `partitions`, each from its offset.
@@ -245,13 +245,14 @@ typedef struct kpart_record {
   int32_t key_len;
   // Where the key begins in the batch's `keys`.
   size_t key_start;
-  // What "key_header" or the user's key function gives, in the same way. Otherwise it is not read.
+  // The length of the key from "key_header" or the user's key function, or -1. Without either, it is not
+  // read.
   int32_t ordering_key_len;
   size_t ordering_key_start;
   // The bytes of its key, value and headers.
   size_t size;
   int64_t offset;
-  // The record's own.
+  // The record's own timestamp.
   int64_t timestamp;
   // The sequence number or timestamp to order by, or -1. Only resequencing reads it.
   int64_t order;
@@ -321,7 +322,7 @@ typedef struct kpart_event {
 typedef struct kpart_notice {
   const char *code;
   const char *text;
-  // 1 if it is no cause for a warning.
+  // 1 if the notice is for information, and need not be logged as a warning.
   uint8_t routine;
   uint32_t cluster;
   const char *topic;
@@ -359,7 +360,7 @@ typedef struct kpart_request {
 typedef struct kpart_arrival {
   // Any number of the caller's choice.
   uint64_t id;
-  // Below the option "clusters".
+  // The source that the record came from: a number below the option "clusters".
   uint32_t source;
   int32_t key_len;
   size_t key_start;
@@ -569,7 +570,8 @@ int32_t kpart_scheduler_clients(const struct kpart_scheduler *scheduler,
                                 struct kpart_client *clients,
                                 size_t capacity);
 
-// Returns the most records that `client` may poll for now. At 0 it only waits. Either takes `*wait_ms` at most.
+// Returns the most records that `client` may poll for now. At 0 the client only waits. The poll or the wait
+// must take no longer than `*wait_ms`.
 int32_t kpart_scheduler_next_poll(struct kpart_scheduler *scheduler,
                                   struct kpart_client client,
                                   int64_t now,
@@ -644,10 +646,12 @@ int32_t kpart_scheduler_next_request_json(struct kpart_scheduler *scheduler,
 const char *kpart_scheduler_stats(struct kpart_scheduler *scheduler,
                                   int64_t now);
 
-// Lines of text that last as long: "healthy" or "unhealthy", the state, and then each problem.
+// Health as lines of text: "healthy" or "unhealthy", the state, and then each problem. The text lasts as long
+// as that of kpart_scheduler_stats.
 const char *kpart_scheduler_health(struct kpart_scheduler *scheduler, int64_t now);
 
-// Prometheus metrics, as JSON that lasts as long. docs/scheduler.md has its fields.
+// Prometheus metrics, as JSON that lasts as long as that of kpart_scheduler_stats. docs/scheduler.md has its
+// fields.
 const char *kpart_scheduler_metrics(struct kpart_scheduler *scheduler, int64_t now);
 
 // Stores a new resequencer in `*out`. The option "order" must be set.

@@ -1,5 +1,6 @@
 // kpart::OrderedConsumer, over librdkafka: it handles records in parallel, and each key's one at a time and
-// in order. Delivery is at least once. docs/c.md shows its use, and docs/ordering.md has its guarantees.
+// in order. Delivery is at least once. docs/cpp-consumer.md shows its use, and docs/ordering.md has
+// its guarantees.
 #ifndef KPART_CONSUMER_HPP
 #define KPART_CONSUMER_HPP
 

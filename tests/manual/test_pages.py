@@ -4,11 +4,9 @@ import re
 import subprocess
 
 import pytest
-from support.manual import ROOT
+from support.manual import ROOT, all_blocks, example, tracked
 
-PAGES = subprocess.check_output(
-    ["git", "ls-files", "-co", "--exclude-standard", "*.md"], cwd=ROOT, text=True
-).split()
+PAGES = tracked("*.md")
 CALLS = re.findall(
     r"^\| \[.*?\]\((.*?)\) \| `(.*?)` \| [^|]* \|$", (ROOT / "README.md").read_text(), re.MULTILINE
 )
@@ -39,7 +37,27 @@ def test_the_readme_has_a_call_for_each_language():
 
 @pytest.mark.parametrize(("page", "call"), CALLS)
 def test_the_readmes_call_is_from_the_example_that_is_run_for_its_page(page, call):
-    examples = re.findall(
-        r"^```(?:python|js|go|c|cpp|php|rust)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S
-    )
-    assert any(call in example for example in examples[:2])
+    assert any(call in each.code for each in all_blocks() if each.page == page)
+
+
+@pytest.mark.parametrize("page", tracked("docs/*.md"))
+def test_the_readme_links_to_every_page(page):
+    assert f"({page}" in (ROOT / "README.md").read_text()
+
+
+@pytest.mark.parametrize("file", tracked("examples", ":!*.md", ":!*/go.*"))
+def test_an_example_is_listed_and_a_test_names_it(file):
+    name = file.removeprefix("examples/").removesuffix("/main.go")
+    assert f"({name}" in (ROOT / "examples/README.md").read_text()
+    assert any(name.removeprefix("go/") in (ROOT / test).read_text() for test in tracked("tests/*.py"))
+
+
+def test_the_set_up_commands_are_what_ci_runs():
+    """`make test` cannot run itself. It is CI's one command, and it runs `make demo`."""
+    demo, test = (line.partition("#")[0].strip() for line in example("set-up").splitlines())
+    assert (ROOT / ".ci/run").read_text().splitlines()[-1] == test
+
+    def steps(command):
+        return set(subprocess.check_output([*command.split(), "--dry-run"], cwd=ROOT, text=True).splitlines())
+
+    assert set() < steps(demo) < steps(test)

@@ -12,7 +12,7 @@ Late: TypeAlias = Literal["flag", "fail"] | Callable[[Any], object]
 class ByTimestamp:
     """Orders records by time. This is best effort: only sequence numbers are exact.
 
-    An option that is None keeps the default that docs/ordering.md gives.
+    An option that is None keeps the default that docs/resequencing.md gives.
 
     Args:
         max_disorder_ms: How long to wait for an earlier record. It adds about this much latency.
@@ -34,7 +34,7 @@ class ByTimestamp:
 class BySequence:
     """Orders each key's records by a number that rises by one, such as a row's version.
 
-    An option that is None keeps the default that docs/ordering.md gives.
+    An option that is None keeps the default that docs/resequencing.md gives.
 
     Args:
         header: The header that holds the number.
