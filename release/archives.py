@@ -41,7 +41,7 @@ def c_library(platform: Platform) -> None:
 
 def _link_for_linux(platform: Platform, lib: Path) -> dict[str, str]:
     """As `make install` does, which hides every symbol but kpart's."""
-    toolchain.cargo(platform, "build", "--package=kpart-c")
+    toolchain.compile_small_bindings(platform)
     linked = (platform.compiled / "c").relative_to(ROOT)
     tools = [f"{name.upper()}={toolchain.binutil(platform, name)}" for name in ["ar", "ld", "objcopy"]]
     files = [f"C_ARCHIVE={linked.with_name('libkpart_c.a')}", f"C_BUILD={linked}"]

@@ -18,7 +18,7 @@ def _triple(platform: Platform) -> str:
 
 
 def addon_package(platform: Platform) -> None:
-    toolchain.cargo(platform, "build", "--package=kpart-node")
+    toolchain.compile_small_bindings(platform)
     name, addon = f"kpart-{_triple(platform)}", f"kpart.{_triple(platform)}.node"
     folder = staging_folder(name)
     shutil.copy(platform.compiled / platform.shared_library("kpart_node"), folder / addon)

@@ -34,3 +34,8 @@ def binutil(platform: Platform, name: str) -> str:
 def cargo(platform: Platform, command: str, *arguments: str) -> None:
     flags = ["--locked", "--release", "--target", platform.target]
     run("cargo", command, *flags, *arguments, env=environment(platform))
+
+
+def compile_small_bindings(platform: Platform) -> None:
+    """Node's and C's together, so that the core is compiled once for both."""
+    cargo(platform, "build", "--package=kpart-node", "--package=kpart-c")

@@ -272,8 +272,11 @@ class Broker(Cluster):
 
 def free_port() -> int:
     # Below the range of outgoing connections, one of which could take the port during a restart.
+    # For the same reason, processes that run tests side by side each have ports of their own.
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     while True:
-        port = random.SystemRandom().randrange(15_000, 32_000)
+        port = random.SystemRandom().randrange(15_000 + worker, 32_000, workers)
         with socket.socket() as probe, contextlib.suppress(OSError):
             probe.bind(("127.0.0.1", port))
             return port
