@@ -77,8 +77,9 @@ impl Rule {
     /// The partition of a key, or `None` where the key does not decide it.
     #[inline]
     pub fn partition(self, key: Option<&[u8]>, partitions: PartitionCount) -> Option<i32> {
-        self.hashed(key)
-            .map(|(scheme, key)| scheme.partition(key, partitions))
+        // Not `map`: its closure would not be inlined, and a caller's fixed scheme would be looked up.
+        let (scheme, key) = self.hashed(key)?;
+        Some(scheme.partition(key, partitions))
     }
 
     /// The scheme that places a key, and the bytes that it hashes.
