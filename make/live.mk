@@ -6,10 +6,11 @@ WITH_BROKER = PYTHONPATH=$(CURDIR)/tests $(VENV)/bin/python -m live.broker
 COPY_JARS := mvn --quiet --batch-mode org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
 
 .PHONY: test-live soak-live soak-faults live-programs live-kafka live-broker
-# These tests mostly wait, so two processes share them, each with brokers of its own.
+# These tests often wait, so two processes share them. Each has its own brokers, and takes whole files,
+# because a file's tests share their set-up.
 test-live: live-programs
 	$(NEED) kcat time
-	$(PYTEST) tests/live --ignore=tests/live/soak --numprocesses=2 --dist=worksteal $(LIVE_ARGS)
+	$(PYTEST) tests/live --ignore=tests/live/soak --numprocesses=2 --dist=loadfile $(LIVE_ARGS)
 
 soak-live: live-programs
 	$(PYTEST) tests/live/test_group.py --records 100000 $(LIVE_ARGS)
