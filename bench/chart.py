@@ -62,7 +62,7 @@ def draw(speedups: list[float]) -> Figure:
     axes.bar_label(bars, [f"{number(it)}\N{MULTIPLICATION SIGN}" for it in speedups], padding=4)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log")
-    axes.set_xlim(min(*speedups, 1) / 2, max(speedups) * 2)
+    axes.set_xlim(min(*speedups, 1) / 3, max(speedups) * 2)
     axes.xaxis.set_major_formatter("{x:g}\N{MULTIPLICATION SIGN}")
     axes.set_xlabel("How many times as fast kpart is (logarithmic scale)")
     axes.invert_yaxis()
