@@ -13,6 +13,10 @@ _NOTICE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
 _DEPTHS = "*", "*/*", "*/*/*"
 
 
+def own() -> list[str]:
+    return [path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("LICENSE-*"))]
+
+
 def write(folder: Path, platform: Platform, package: str, *features: str) -> None:
     metadata = json.loads(run("cargo", "metadata", "--locked", "--format-version=1", "--all-features"))
     tree = ["tree", "--locked", "--edges=normal,build", "--prefix=none", "--target", platform.target]
@@ -21,8 +25,8 @@ def write(folder: Path, platform: Platform, package: str, *features: str) -> Non
 
     crates = []
     users: defaultdict[str, list[str]] = defaultdict(list)
-    for path in sorted(ROOT.glob("LICENSE-*")):
-        users[path.read_text(encoding="utf-8")].append("kpart")
+    for text in own():
+        users[text].append("kpart")
     for crate in metadata["packages"]:
         if crate["source"] and (crate["name"], crate["version"]) in used:
             crates.append(f"{crate['name']} {crate['version']}: {crate['license']}\n")

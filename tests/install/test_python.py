@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tarfile
 import zipfile
 from importlib.metadata import version
 
@@ -39,6 +40,14 @@ def test_the_wheel_serves_later_pythons_and_old_systems():
         assert {"kpart/py.typed", "kpart/_native.pyi"} <= set(archive.namelist())
         licenses = archive.read("kpart/LICENSES.txt").decode()
     assert all(name in licenses for name in ["openssl-src", "librdkafka", "Zstandard", "pyo3"])
+
+
+def test_the_source_distribution_has_both_licences():
+    [sdist] = (ROOT / "dist").glob("kpart-[0-9]*.tar.gz")
+    with tarfile.open(sdist) as archive:
+        [name] = [name for name in archive.getnames() if name.endswith("/LICENSES.txt")]
+        text = archive.extractfile(name).read().decode()
+    assert all((ROOT / name).read_text() in text for name in ["LICENSE-MIT", "LICENSE-APACHE"])
 
 
 def test_it_places_a_key(user):
