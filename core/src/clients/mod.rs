@@ -23,7 +23,8 @@ pub struct Client {
     pub fix: JavaFix,
     /// What surprises its users.
     pub traps: &'static [&'static str],
-    /// Its other names, such as that of its package.
+    /// Its other names, such as that of its package. Only the generator of Go's tables reads them.
+    #[doc(hidden)]
     pub aliases: &'static [&'static str],
 }
 
