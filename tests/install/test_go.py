@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 from support.manual import ROOT, example
+from support.printed import promised
 
 PLACE = example("go-place")
-PRINTED = re.findall(r"fmt\.Println\(.*\) // (.*)", PLACE)
 MODULE = (ROOT / "bindings/go/go.mod").read_text().split()[1]
 PREFIX = ROOT / ".tools/prefix"
 CLIENTS = {
@@ -52,7 +52,7 @@ def beside_checkout(tmp_path):
 
 def test_the_first_example_is_vendored_and_runs_without_cgo(beside_checkout):
     printed = beside_checkout("go mod vendor && go run -mod=vendor .", CGO_ENABLED="0")
-    assert printed.splitlines() == PRINTED != []
+    assert printed.splitlines() == promised(PLACE)
 
 
 def test_the_root_module_has_no_cgo_even_where_cgo_is_on():

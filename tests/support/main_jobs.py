@@ -2,11 +2,10 @@
 
 import json
 import re
-import signal
-import subprocess
 
 from live.auditing import JAVA, KEYS, write, writers
-from live.waiting import DEADLINE_S, wait_until
+from live.waiting import DEADLINE_S
+from support.stopping import run_until
 
 
 def flags(settings):
@@ -38,18 +37,10 @@ def assert_consumes_in_order(user, broker, *program):
     assert producer.flush(DEADLINE_S) == 0
 
     output = user.folder / "output"
-    with output.open("w") as file:
-        consumer = subprocess.Popen(
-            [*program, broker.address, topic], cwd=user.folder, env=user.env, stdout=file
-        )
+    command = [*program, broker.address, topic]
 
     def printed():
         return {key: re.findall(rf"value-{key}-\d+", output.read_text()) for key in values}
 
-    try:
-        wait_until(lambda: consumer.poll() is not None or printed() == values, "every record, in order")
-        consumer.send_signal(signal.SIGTERM)
-        assert consumer.wait(DEADLINE_S) == 0
-    finally:
-        consumer.kill()
+    run_until(lambda: printed() == values, command, output, cwd=user.folder, env=user.env)
     assert printed() == values

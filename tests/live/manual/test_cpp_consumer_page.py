@@ -1,12 +1,11 @@
 """The consumers of docs/cpp-consumer.md, built with the page's own command."""
 
-import subprocess
-
 import pytest
 from live.broker import unique
-from live.waiting import DEADLINE_S, wait_until
+from live.waiting import DEADLINE_S
 from support.building import build
 from support.manual import example
+from support.stopping import run_until
 
 
 @pytest.mark.parametrize("name", ["cpp-consumer", "cpp-batch-consumer"])
@@ -21,13 +20,6 @@ def test_it_prints_each_key_in_order_and_stops(broker, tmp_path, name):
     assert producer.flush(DEADLINE_S) == 0
 
     output = tmp_path / "output"
-    with output.open("w") as file:
-        consumer = subprocess.Popen([*command, broker.address, topic], stdout=file)
-    try:
-        wait_until(lambda: consumer.poll() is not None or output.read_text().count("\n") >= 500, "the output")
-        consumer.terminate()
-        assert consumer.wait(DEADLINE_S) == 0
-    finally:
-        consumer.kill()
+    run_until(lambda: output.read_text().count("\n") >= 500, [*command, broker.address, topic], output)
     lines = output.read_text().splitlines()
     assert {key: [line for line in lines if line[0] == key] for key in values} == values

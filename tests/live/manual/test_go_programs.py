@@ -1,14 +1,14 @@
 """Runs the Go manual's producers and consumer, and the example bulksink, on a broker."""
 
 import re
-import signal
 import subprocess
 
 import pytest
 from live.broker import unique
-from live.waiting import DEADLINE_S, wait_until
+from live.waiting import DEADLINE_S
 from support.building import build
 from support.manual import ROOT, example
+from support.stopping import run_until
 
 VALUES = [f"value-{number}" for number in range(200)]
 
@@ -28,18 +28,11 @@ def check_that_a_key_is_written_in_order(broker, command, output, *arguments):
     for value in VALUES:
         producer.produce(topic, value, "key")
     assert producer.flush(DEADLINE_S) == 0
-    with output.open("a") as file:
-        consumer = subprocess.Popen([*command, broker.address, topic, *arguments], stdout=file)
 
     def written():
         return re.findall(r"value-\d+", output.read_text())
 
-    try:
-        wait_until(lambda: consumer.poll() is not None or len(written()) >= len(VALUES), "every record")
-        consumer.send_signal(signal.SIGTERM)
-        assert consumer.wait(DEADLINE_S) == 0
-    finally:
-        consumer.kill()
+    run_until(lambda: len(written()) >= len(VALUES), [*command, broker.address, topic, *arguments], output)
     assert written() == VALUES
 
 

@@ -3,15 +3,14 @@
 import json
 import re
 import sqlite3
-import subprocess
 import time
 
 import pytest
 from live.broker import Broker, unique
 from live.manual.fragments import Calls, Reader, numbered
-from live.waiting import DEADLINE_S, wait_until
 from support.building import build
 from support.manual import block
+from support.stopping import run_until
 
 
 def versions(*numbers):
@@ -24,19 +23,12 @@ def test_the_program_prints_a_key_in_order_and_stops(broker, tmp_path, name):
     reader, values = Reader(broker, 3), [f"value-{number}" for number in range(200)]
     reader.send({"key": "key", "value": value} for value in values)
     output = tmp_path / "output"
-    with output.open("w") as file:
-        command = build(block(name).language, code, tmp_path)
-        consumer = subprocess.Popen([*command, broker.address, reader.orders], stdout=file)
+    command = [*build(block(name).language, code, tmp_path), broker.address, reader.orders]
 
     def printed():
         return re.findall(r"value-\d+", output.read_text())
 
-    try:
-        wait_until(lambda: consumer.poll() is not None or len(printed()) >= len(values), "every record")
-        consumer.terminate()
-        assert consumer.wait(DEADLINE_S) == 0
-    finally:
-        consumer.kill()
+    run_until(lambda: len(printed()) >= len(values), command, output)
     assert printed() == values
 
 
