@@ -27,6 +27,7 @@ fn options(builds: bool, settings: &[(&str, &str)]) -> Options {
         pinned: Default::default(),
         refresh_ms: REFRESH as u32,
         timeout_ms: 10_000,
+        flushes_before_asking: false,
     }
 }
 
@@ -309,6 +310,41 @@ fn an_idle_producer_is_never_asked_about_a_deleted_topic() {
         let expected = expected.partition(KEYED.key, PartitionCount::new(24).unwrap());
         assert_eq!(binding.sent[1..], [(2, expected.unwrap())]);
     }
+}
+
+#[test]
+fn no_record_reaches_a_flushed_producer_while_it_is_asked() {
+    for (flushes_before_asking, sent_meanwhile) in [(true, vec![]), (false, vec![(2, 4), (3, 4)])] {
+        let options = Options {
+            flushes_before_asking,
+            ..options(false, &[("sasl.mechanism", "OAUTHBEARER")])
+        };
+        let mut binding = Binding::new(&[]);
+        binding.router = Router::new(Rule::from_name("murmur2").unwrap(), &options).unwrap();
+        binding.send(KEYED);
+        binding.run(REFRESH, &has(12, None));
+        binding.sent.clear();
+
+        binding.send(KEYED);
+        let step = binding.router.next(binding.now);
+        assert!(matches!(step, Step::Ask { lookup: false, .. }));
+        binding.send(KEYED);
+        assert_eq!(binding.sent, sent_meanwhile);
+        binding.run(1, &has(12, None));
+        assert_eq!(binding.sent, [(2, 4), (3, 4)]);
+    }
+}
+
+#[test]
+fn a_slow_answer_of_the_lookup_client_spares_the_producer_its_request() {
+    let mut binding = Binding::at_twelve(None);
+    binding.now += 2 * REFRESH;
+    let step = binding.router.next(binding.now);
+    assert!(matches!(step, Step::Ask { lookup: true, .. }));
+    binding.send(KEYED);
+    binding.router.answer(has(12, None), binding.now);
+    binding.run(1, &has(12, None));
+    assert_eq!((binding.sent, binding.producer_asked), (vec![(2, 4)], 1));
 }
 
 #[test]

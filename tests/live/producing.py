@@ -2,6 +2,7 @@
 
 import select
 import subprocess
+import time
 from collections.abc import Iterable
 from typing import IO, Self
 
@@ -38,10 +39,13 @@ class RunningProducer:
         self._process.kill()
         self._process.wait()
 
-    def send(self, records: Iterable[Record]) -> None:
+    def send(self, records: Iterable[Record], pause_s: float = 0) -> None:
         """Returns once the broker has them all."""
         for key, value in records:
             print("null" if key is None else key.hex() or "empty", value, file=self._process.stdin)
+            if pause_s:
+                self._process.stdin.flush()
+                time.sleep(pause_s)
         print("flush", file=self._process.stdin, flush=True)
         answered, _, _ = select.select([self._process.stdout], [], [], DEADLINE_S)
         answer = self._process.stdout.readline() if answered else None

@@ -13,6 +13,9 @@ from live.broker import Cluster, free_port
 PRODUCE, METADATA, LEAVE_GROUP = 0, 3, 13
 # Long enough for a client to send its next requests before it hears of the refusal.
 REFUSAL_DELAY_S = 0.5
+# Two true answers follow each stale one. The first corrects the client. The second is for a request that
+# librdkafka sometimes makes by itself just then, from whose answer no adapter can protect it.
+STALE_EVERY = 3
 
 
 def frames(source: socket.socket) -> Iterator[bytes]:
@@ -28,7 +31,7 @@ class Proxy(Cluster):
         self._broker_port, self._port = int(broker.address.rpartition(":")[2]), free_port()
         super().__init__(f"127.0.0.1:{self._port}")
         self.metadata_answers = self.stale_answers = self.refusals = self.unanswered_metadata = 0
-        # While this is set, every other answer about metadata is one from before `remember()`.
+        # While this is set, some answers about metadata are from before `remember()`.
         self.lags = False
         # Requests of these kinds never reach the broker.
         self.dropped: set[int] = set()
@@ -98,7 +101,7 @@ class Proxy(Cluster):
         if question := questions.pop(correlation, None):
             self._answers[question] = body
             self.metadata_answers += 1
-            if self.lags and self.metadata_answers % 2 and question in self._old_answers:
+            if self.lags and self.metadata_answers % STALE_EVERY == 0 and question in self._old_answers:
                 self.stale_answers += 1
                 body = self._old_answers[question]
         own, brokers = (b"127.0.0.1" + port.to_bytes(4) for port in [self._port, self._broker_port])

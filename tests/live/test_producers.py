@@ -50,10 +50,12 @@ class Sender:
     def id(self):
         return f"{self.name}:{self.scheme}"
 
-    def send(self, keys, count, padding=0):
+    def send(self, keys, count, padding=0, pause_s=0):
         records = [(key, len(self.sent) + index, count) for index, key in enumerate(keys)]
         self.sent += records
-        self.running.send((key, f"{self.id}|{number}|{'x' * padding}") for key, number, _ in records)
+        self.running.send(
+            ((key, f"{self.id}|{number}|{'x' * padding}") for key, number, _ in records), pause_s
+        )
 
     def send_until(self, condition, count, what):
         def holds():
@@ -161,11 +163,13 @@ def lagging_broker(run):
     run.each(lambda sender: sender.proxy.remember())
     run.grow()
 
-    def send_through_the_lag(sender):
+    def has_met_the_lag(sender):
         sender.proxy.lags = True
-        sender.send_until(lambda: sender.proxy.stale_answers > 3, MORE, "stale answers")
+        # A steady stream, so that records are in the client's queue when an answer comes.
+        sender.send(KEYS * 10, MORE, pause_s=0.001)
+        return sender.proxy.stale_answers > 3
 
-    run.each(send_through_the_lag)
+    run.each(lambda sender: wait_until(lambda: has_met_the_lag(sender), "stale answers"))
 
 
 def deleted_topic(run):

@@ -43,6 +43,9 @@ export type Answer = { partitions: number } | { code: number; text: string };
 /** @internal librdkafka's error codes. */
 export const CODES = { timedOut: -185, badArgument: -186, failed: -196, destroyed: -197, purged: -152 };
 
+/** Records that stay queued for longer are waiting for a broker, and must not hold up the count. */
+const FLUSH_TIMEOUT_MS = 1000;
+
 /** @internal The producer, and those of its settings that are not callbacks. */
 export function connectedClient(producer: object): [Client, Record<string, string>] {
   // Confluent's promise API wraps a producer like node-rdkafka's, and makes it in connect().
@@ -67,6 +70,22 @@ export function sibling(client: Client, settings: object): Client {
   let prototype: object = client;
   while (!Object.hasOwn(prototype, "_disconnect")) prototype = Object.getPrototypeOf(prototype) as object;
   return new (prototype.constructor as new (settings: object) => Client)(settings);
+}
+
+/**
+ * @internal What to await before the producer is asked about a topic, if its librdkafka is older than 2.10.
+ * A lagging broker's answer makes such a producer fail records that it has queued.
+ */
+export function flushBeforeAsking(client: Client): (() => Promise<unknown>) | undefined {
+  try {
+    // A producer does not show its version, but 2.10 also added this setting.
+    sibling(client, { "metadata.recovery.strategy": "none" });
+    return undefined;
+  } catch {
+    const flush = client.flush.bind(client);
+    // It throws if the producer is disconnected, which the request then reports.
+    return () => new Promise((done) => flush(FLUSH_TIMEOUT_MS, done)).catch(() => undefined);
+  }
 }
 
 /** @internal Connecting asks for metadata too. */

@@ -9,6 +9,7 @@ import {
   codeOf,
   CODES,
   connectedClient,
+  flushBeforeAsking,
   type Produce,
   type Timed,
 } from "./rdkafka-client";
@@ -62,9 +63,17 @@ export async function usePartitioner(
   const [client, settings] = connectedClient(producer);
   const method = client._oldProduce ? "_oldProduce" : "produce";
   const produce = (client._oldProduce ?? client.produce).bind(client);
-  const forCore = { settings, builds: false, pinned, refresh_ms: refreshMs, timeout_ms: timeoutMs };
+  const flush = flushBeforeAsking(client);
+  const forCore = {
+    settings,
+    builds: false,
+    pinned,
+    refresh_ms: refreshMs,
+    timeout_ms: timeoutMs,
+    flushes_before_asking: flush !== undefined,
+  };
   const router = new native.Router(rule, JSON.stringify(forCore));
-  const routing = new Routing(rule, router, client, produce, options);
+  const routing = new Routing(rule, router, client, produce, flush, options);
   try {
     for (const topic of topics) await routing.request(topic);
     if (adapted.has(client)) throw badArgument("this producer already has a kpart partitioner");

@@ -48,6 +48,7 @@ export class Routing {
     private readonly router: Router,
     private readonly client: Client,
     private readonly produce: Produce,
+    private readonly flushBeforeAsking: (() => Promise<unknown>) | undefined,
     private readonly listeners: CountListeners,
   ) {
     this.#placesNull = native.partition(rule, null, 1) !== null;
@@ -214,7 +215,10 @@ export class Routing {
   }
 
   async #ask(topic: string, lookup: boolean, timeout: number): Promise<Answer> {
-    if (!lookup) return ask(this.client, "getMetadata", topic, timeout);
+    if (!lookup) {
+      await this.flushBeforeAsking?.();
+      return ask(this.client, "getMetadata", topic, timeout);
+    }
     if (this.#lookup?.isConnected()) return ask(this.#lookup, "getMetadata", topic, timeout);
     try {
       this.#lookup = sibling(this.client, this.#call<{ lookup: object }>("setup").lookup);

@@ -4,6 +4,7 @@ declare(strict_types=1);
 
 namespace Kpart\Tests;
 
+use Closure;
 use Kpart\KpartError;
 use Kpart\RdKafka\Topic;
 use PHPUnit\Framework\TestCase;
@@ -23,6 +24,7 @@ final class AdapterTest extends TestCase
     /** What metadata requests get, in turn: a count, a topic's error or an exception. */
     private array $answers = [];
     private array $sent = [];
+    private ?Closure $onFlush = null;
 
     public function testOneFetchServesManySends(): void
     {
@@ -98,6 +100,31 @@ final class AdapterTest extends TestCase
         self::assertSame(['' => 9, 'abc' => 3], array_column($this->sent, 0, 3));
     }
 
+    /** This test and the next need a librdkafka before 2.10, as Debian's is. */
+    public function testTheClientIsFlushedOnlyBeforeItIsAsked(): void
+    {
+        $this->onFlush = function () use (&$answersLeft): void {
+            $answersLeft[] = count($this->answers);
+        };
+        $topic = $this->topic([12]);
+        $topic->partitionCount();
+        $topic->partitionCount();
+        $topic->produce(self::UA, 0, 'value', 'abc');
+        $topic->refresh();
+        self::assertSame([1], $answersLeft);
+    }
+
+    public function testASendFromADeliveryCallbackGetsItsOwnPartition(): void
+    {
+        $topic = $this->topic([12]);
+        $this->onFlush = function () use ($topic): void {
+            $this->onFlush = null;
+            $topic->produce(self::UA, 0, 'value', '');
+        };
+        $topic->produce(self::UA, 0, 'value', 'abc');
+        self::assertSame(['' => 9, 'abc' => 3], array_column($this->sent, 0, 3));
+    }
+
     public function testANewTopicIsWaitedFor(): void
     {
         $leaderless = new Metadata\Topic('orders', RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE, 0);
@@ -162,6 +189,10 @@ final class AdapterTest extends TestCase
                 throw $answer;
             }
             return new Metadata([is_int($answer) ? new Metadata\Topic('orders', 0, $answer) : $answer]);
+        });
+        $producer->method('flush')->willReturnCallback(function (): int {
+            $this->onFlush?->__invoke();
+            return RD_KAFKA_RESP_ERR_NO_ERROR;
         });
         $topic = new class ($this->sent) extends ProducerTopic {
             public function __construct(private array &$sent)

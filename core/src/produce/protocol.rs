@@ -33,6 +33,11 @@ pub struct Options {
     pub refresh_ms: u32,
     /// How long one request may take, and a caller waits for a count.
     pub timeout_ms: u32,
+    /// Before 2.10, librdkafka believes a lagging broker's lower count, and fails the records that it
+    /// has queued for the other partitions. Its binding therefore flushes it before asking it about
+    /// a topic, and new records must wait until the answer.
+    #[serde(default)]
+    pub flushes_before_asking: bool,
 }
 
 /// How to build the clients.

@@ -43,6 +43,7 @@ impl Router {
                 refresh_ms: options.refresh_ms.max(1).into(),
                 timeout_ms: options.timeout_ms.max(1).into(),
                 has_lookup: setup.lookup.is_some(),
+                flushes_before_asking: options.flushes_before_asking,
             },
             setup,
             topics: options.pinned.iter().map(pin).collect::<Result<_, _>>()?,

@@ -71,8 +71,8 @@ async function platformatic(name) {
   return { send: oneByOne(send), close: () => producer.close() };
 }
 
-async function callbackApi(name) {
-  const producer = new (load(name).Producer)({ ...librdkafkaConfig, dr_cb: true });
+async function callbackApi(name, settings = {}) {
+  const producer = new (load(name).Producer)({ ...librdkafkaConfig, dr_cb: true, ...settings });
   const connect = () => promisify(producer.connect).call(producer, { topic });
   while (!(await connect().catch(() => sleep(REFRESH_MS)))) console.error("connecting again");
   producer.setPollInterval(10);
@@ -85,7 +85,8 @@ async function callbackApi(name) {
       producer.produce(topic, null, value, sent, null, { resolve, reject });
     });
   return {
-    send: (records) => Promise.all(records.map(sendOne)),
+    begin: sendOne,
+    send: (deliveries) => Promise.all(deliveries),
     close: () => promisify(producer.disconnect).call(producer),
   };
 }
@@ -107,6 +108,8 @@ const producer = await {
   platformatic: () => platformatic("@platformatic/kafka"),
   "platformatic-lowest": () => platformatic("platformatic-lowest"),
   "node-rdkafka": () => callbackApi("node-rdkafka"),
+  // The client ignores this on a plain listener, and the adapter takes it for a login that it cannot share.
+  "node-rdkafka-without-lookup": () => callbackApi("node-rdkafka", { "sasl.mechanism": "OAUTHBEARER" }),
   confluent: () => callbackApi("@confluentinc/kafka-javascript"),
   "confluent-lowest": () => callbackApi("confluent-lowest"),
   "confluent-promises": confluentPromiseApi,
@@ -119,10 +122,11 @@ for await (const line of createInterface({ input: process.stdin })) {
     console.log("ok");
   } else {
     const [key, value] = line.split(" ");
-    records.push({
+    const record = {
       key: key === "null" ? null : Buffer.from(key === "empty" ? "" : key, "hex"),
       value: Buffer.from(value),
-    });
+    };
+    records.push(producer.begin?.(record) ?? record);
   }
 }
 await producer.close();

@@ -22,6 +22,10 @@ final class Routing
     private const REFRESH_TIMEOUT_MS = 1000;
     /** Before 2.4, librdkafka creates a deleted topic again when it misses it in a list of every topic. */
     private const LISTS_SAFELY_SINCE = 0x02040000;
+    /** Before 2.10, an answer with too few partitions makes librdkafka fail the records queued for the others. */
+    private const KEEPS_ITS_QUEUE_SINCE = 0x020a0000;
+    /** Records that stay queued for longer are waiting for a broker, and must not hold up the count. */
+    private const FLUSH_TIMEOUT_MS = 1000;
 
     public function __construct(
         private readonly Router $router,
@@ -34,6 +38,7 @@ final class Routing
     /** The partition for a record that the router did not place at once. */
     public function admit(?string $key, int $partition): int
     {
+        $this->flushBeforeAsking();
         $admission = json_decode($this->router->admit($this->topic->getName(), $key, $partition));
         if ($admission->kind === 'send') {
             return $admission->partition;
@@ -43,22 +48,35 @@ final class Routing
 
     public function count(): int
     {
+        if ($known = $this->call('count', topic: $this->topic->getName())) {
+            return $known;
+        }
+        $this->flushBeforeAsking();
         $this->call('request', topic: $this->topic->getName(), ticket: 0);
         return $this->stepUntil('count')->count;
     }
 
     public function refresh(): void
     {
-        if (RD_KAFKA_VERSION >= self::LISTS_SAFELY_SINCE) {
+        if (RD_KAFKA_VERSION >= self::LISTS_SAFELY_SINCE && $this->stepUntil('wait', 'ask')->kind === 'ask') {
+            $this->flushBeforeAsking();
             $this->stepUntil('wait');
         }
     }
 
-    private function stepUntil(string $kind): object
+    /** It runs delivery callbacks, which may send. So the router must hold nothing at the time. */
+    private function flushBeforeAsking(): void
+    {
+        if (RD_KAFKA_VERSION < self::KEEPS_ITS_QUEUE_SINCE) {
+            $this->producer->flush(self::FLUSH_TIMEOUT_MS);
+        }
+    }
+
+    private function stepUntil(string ...$kinds): object
     {
         $resizes = [];
         try {
-            while (($step = $this->call('next'))->kind !== $kind) {
+            while (!in_array(($step = $this->call('next'))->kind, $kinds, true)) {
                 match ($step->kind) {
                     'wait' => usleep(1000 * $step->ms),
                     'ask' => $this->call('answer', ...$this->ask($step->lookup, $step->timeout_ms)),

@@ -50,7 +50,7 @@ impl Topic {
         policy: &Policy,
         now: i64,
     ) -> Option<Step> {
-        (self.failure, self.checked_at) = (None, now);
+        (self.failure, self.checked_at, self.prompted_at) = (None, now, LONG_AGO);
         match self.count.weigh(&seen, now, policy.limits.propagation_ms) {
             Verdict::Changed if lookup => self.incoming = Some(seen),
             Verdict::Changed => return self.adopt(name, seen),

@@ -25,6 +25,7 @@ pub(super) struct Policy {
     pub refresh_ms: i64,
     pub timeout_ms: i64,
     pub has_lookup: bool,
+    pub flushes_before_asking: bool,
 }
 
 /// What is left of a record's placement until the count is known.
@@ -48,8 +49,7 @@ pub(super) struct Held {
 /// Why the count that is in use may not place records for now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Doubt {
-    /// Nothing has confirmed the count for two refresh intervals. It is used again after one attempt to
-    /// refresh it.
+    /// Nothing has confirmed the count for too long. It is used again after one attempt to refresh it.
     Stale,
     /// The topic is gone, or the producer has heard of fewer partitions.
     Contradicted,
@@ -149,7 +149,7 @@ impl Topic {
         if self.is_pinned || age < policy.refresh_ms || (policy.has_lookup && !is_stale) {
             return false;
         }
-        if is_stale {
+        if is_stale || policy.flushes_before_asking {
             self.doubt.get_or_insert(Doubt::Stale);
         }
         let is_news = now - self.prompted_at >= AFTER_SEND_MS;
