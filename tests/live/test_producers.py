@@ -57,9 +57,9 @@ class Sender:
             ((key, f"{self.id}|{number}|{'x' * padding}") for key, number, _ in records), pause_s
         )
 
-    def send_until(self, condition, count, what):
+    def send_until(self, condition, count, what, keys=KEYS, pause_s=0):
         def holds():
-            self.send(KEYS, count)
+            self.send(keys, count, pause_s=pause_s)
             return condition()
 
         wait_until(holds, what)
@@ -163,13 +163,14 @@ def lagging_broker(run):
     run.each(lambda sender: sender.proxy.remember())
     run.grow()
 
-    def has_met_the_lag(sender):
+    def send_through_the_lag(sender):
         sender.proxy.lags = True
         # A steady stream, so that records are in the client's queue when an answer comes.
-        sender.send(KEYS * 10, MORE, pause_s=0.001)
-        return sender.proxy.stale_answers > 3
+        sender.send_until(
+            lambda: sender.proxy.stale_answers > 3, MORE, "stale answers", keys=KEYS * 10, pause_s=0.001
+        )
 
-    run.each(lambda sender: wait_until(lambda: has_met_the_lag(sender), "stale answers"))
+    run.each(send_through_the_lag)
 
 
 def deleted_topic(run):
