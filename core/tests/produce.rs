@@ -321,6 +321,8 @@ fn no_record_reaches_a_flushed_producer_while_it_is_asked() {
         };
         let mut binding = Binding::new(&[]);
         binding.router = Router::new(Rule::from_name("murmur2").unwrap(), &options).unwrap();
+        let flush_ms = binding.router.setup().flush_ms;
+        assert_eq!(flush_ms, flushes_before_asking.then_some(1000));
         binding.send(KEYED);
         binding.run(REFRESH, &has(12, None));
         binding.sent.clear();

@@ -43,9 +43,6 @@ export type Answer = { partitions: number } | { code: number; text: string };
 /** @internal librdkafka's error codes. */
 export const CODES = { timedOut: -185, badArgument: -186, failed: -196, destroyed: -197, purged: -152 };
 
-/** Records that stay queued for longer are waiting for a broker, and must not hold up the count. */
-const FLUSH_TIMEOUT_MS = 1000;
-
 /** @internal The producer, and those of its settings that are not callbacks. */
 export function connectedClient(producer: object): [Client, Record<string, string>] {
   // Confluent's promise API wraps a producer like node-rdkafka's, and makes it in connect().
@@ -72,19 +69,14 @@ export function sibling(client: Client, settings: object): Client {
   return new (prototype.constructor as new (settings: object) => Client)(settings);
 }
 
-/**
- * @internal What to await before the producer is asked about a topic, if its librdkafka is older than 2.10.
- * A lagging broker's answer makes such a producer fail records that it has queued.
- */
-export function flushBeforeAsking(client: Client): (() => Promise<unknown>) | undefined {
+/** @internal Whether a lagging broker's answer makes the producer fail queued records, as before librdkafka 2.10. */
+export function failsQueuedRecords(client: Client): boolean {
   try {
     // A producer does not show its version, but 2.10 also added this setting.
     sibling(client, { "metadata.recovery.strategy": "none" });
-    return undefined;
+    return false;
   } catch {
-    const flush = client.flush.bind(client);
-    // It throws if the producer is disconnected, which the request then reports.
-    return () => new Promise((done) => flush(FLUSH_TIMEOUT_MS, done)).catch(() => undefined);
+    return true;
   }
 }
 

@@ -9,7 +9,7 @@ import {
   codeOf,
   CODES,
   connectedClient,
-  flushBeforeAsking,
+  failsQueuedRecords,
   type Produce,
   type Timed,
 } from "./rdkafka-client";
@@ -63,17 +63,16 @@ export async function usePartitioner(
   const [client, settings] = connectedClient(producer);
   const method = client._oldProduce ? "_oldProduce" : "produce";
   const produce = (client._oldProduce ?? client.produce).bind(client);
-  const flush = flushBeforeAsking(client);
   const forCore = {
     settings,
     builds: false,
     pinned,
     refresh_ms: refreshMs,
     timeout_ms: timeoutMs,
-    flushes_before_asking: flush !== undefined,
+    flushes_before_asking: failsQueuedRecords(client),
   };
   const router = new native.Router(rule, JSON.stringify(forCore));
-  const routing = new Routing(rule, router, client, produce, flush, options);
+  const routing = new Routing(rule, router, client, produce, options);
   try {
     for (const topic of topics) await routing.request(topic);
     if (adapted.has(client)) throw badArgument("this producer already has a kpart partitioner");

@@ -36,6 +36,9 @@ export class Routing {
    */
   readonly #leases = new Map<string, number>();
   readonly #placesNull: boolean;
+  readonly #setup: { lookup: object; flush_ms: number | null };
+  /** The client's own, which does not wait for held records. */
+  readonly #flush: Client["flush"];
   #tickets = 0;
   #lookup: Client | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -48,10 +51,11 @@ export class Routing {
     private readonly router: Router,
     private readonly client: Client,
     private readonly produce: Produce,
-    private readonly flushBeforeAsking: (() => Promise<unknown>) | undefined,
     private readonly listeners: CountListeners,
   ) {
     this.#placesNull = native.partition(rule, null, 1) !== null;
+    this.#setup = this.#call("setup");
+    this.#flush = client.flush.bind(client);
   }
 
   get holdsRecords(): boolean {
@@ -216,12 +220,14 @@ export class Routing {
 
   async #ask(topic: string, lookup: boolean, timeout: number): Promise<Answer> {
     if (!lookup) {
-      await this.flushBeforeAsking?.();
+      const ms = this.#setup.flush_ms;
+      // It throws if the producer is disconnected, which the request then reports.
+      if (ms !== null) await new Promise((done) => this.#flush(ms, done)).catch(() => undefined);
       return ask(this.client, "getMetadata", topic, timeout);
     }
     if (this.#lookup?.isConnected()) return ask(this.#lookup, "getMetadata", topic, timeout);
     try {
-      this.#lookup = sibling(this.client, this.#call<{ lookup: object }>("setup").lookup);
+      this.#lookup = sibling(this.client, this.#setup.lookup);
     } catch (error) {
       return { code: codeOf(error), text: (error as Error).message };
     }

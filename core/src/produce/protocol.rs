@@ -40,7 +40,7 @@ pub struct Options {
     pub flushes_before_asking: bool,
 }
 
-/// How to build the clients.
+/// How to build and use the clients.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Setup {
     /// To set on the producer, over the user's.
@@ -50,6 +50,8 @@ pub struct Setup {
     /// The whole configuration of the lookup client: a second client, which creates no topic when
     /// it asks about one. There is none if it could not log in.
     pub lookup: Option<Settings>,
+    /// How long to flush the producer before asking it about a topic, if it needs that.
+    pub flush_ms: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -7,6 +7,8 @@ use crate::{Client, ClientKind, Error, Rule};
 const DEFAULT_MODE: &str = "consistent_random";
 /// librdkafka's limit for an idempotent producer.
 const MAX_IN_FLIGHT: i64 = 5;
+/// Records that stay queued for longer are waiting for a broker, and must not hold up the count.
+const FLUSH_MS: u32 = 1000;
 /// These would make the lookup client a second producer, or are not librdkafka's own.
 const PRODUCER_ONLY: [&str; 7] = [
     "transactional.id",
@@ -82,6 +84,7 @@ pub(super) fn setup(rule: Rule, options: &Options) -> Result<(Setup, Rule), Erro
         settings: added,
         exact: options.builds && mode == rule && options.pinned.is_empty(),
         lookup: lookup_settings(given),
+        flush_ms: options.flushes_before_asking.then_some(FLUSH_MS),
     };
     Ok((setup, mode))
 }

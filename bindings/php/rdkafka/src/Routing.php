@@ -22,10 +22,8 @@ final class Routing
     private const REFRESH_TIMEOUT_MS = 1000;
     /** Before 2.4, librdkafka creates a deleted topic again when it misses it in a list of every topic. */
     private const LISTS_SAFELY_SINCE = 0x02040000;
-    /** Before 2.10, an answer with too few partitions makes librdkafka fail the records queued for the others. */
-    private const KEEPS_ITS_QUEUE_SINCE = 0x020a0000;
-    /** Records that stay queued for longer are waiting for a broker, and must not hold up the count. */
-    private const FLUSH_TIMEOUT_MS = 1000;
+
+    private readonly ?int $flushMs;
 
     public function __construct(
         private readonly Router $router,
@@ -33,6 +31,7 @@ final class Routing
         private readonly ProducerTopic $topic,
         private readonly ?Closure $onResize,
     ) {
+        $this->flushMs = $this->call('setup')->flush_ms;
     }
 
     /** The partition for a record that the router did not place at once. */
@@ -67,8 +66,8 @@ final class Routing
     /** It runs delivery callbacks, which may send. So the router must hold nothing at the time. */
     private function flushBeforeAsking(): void
     {
-        if (RD_KAFKA_VERSION < self::KEEPS_ITS_QUEUE_SINCE) {
-            $this->producer->flush(self::FLUSH_TIMEOUT_MS);
+        if ($this->flushMs !== null) {
+            $this->producer->flush($this->flushMs);
         }
     }
 

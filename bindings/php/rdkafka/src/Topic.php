@@ -23,6 +23,8 @@ final class Topic
 {
     /** librdkafka takes a timeout as 32 bits of milliseconds. */
     private const LONGEST_S = 2_000_000;
+    /** Before 2.10, an answer with too few partitions makes librdkafka fail the records queued for the others. */
+    private const KEEPS_ITS_QUEUE_SINCE = 0x020a0000;
 
     private readonly string $name;
     private readonly Router $router;
@@ -55,6 +57,7 @@ final class Topic
             'pinned' => $partitions === null ? [] : [$this->name => $partitions],
             'refresh_ms' => self::milliseconds('refreshInterval', $refreshInterval),
             'timeout_ms' => $timeoutMs,
+            'flushes_before_asking' => RD_KAFKA_VERSION < self::KEEPS_ITS_QUEUE_SINCE,
         ];
         $this->router = new Router($scheme, json_encode($options, JSON_FORCE_OBJECT | JSON_THROW_ON_ERROR));
         $this->routing = new Routing($this->router, $producer, $topic, $onResize === null ? null : $onResize(...));
