@@ -2,9 +2,19 @@
 #![deny(unsafe_code)]
 
 mod commands;
+#[cfg(feature = "live")]
+mod copy;
+#[cfg(feature = "live")]
+mod drain;
 mod input;
+#[cfg(feature = "live")]
+mod kafka;
+#[cfg(feature = "live")]
+mod meter;
 mod output;
 mod report;
+#[cfg(feature = "live")]
+mod signals;
 mod topic;
 
 use std::ffi::OsString;
@@ -13,7 +23,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{audit, clients, compare, joinable, moves, partition, spread, trace};
+use commands::{audit, clients, compare, joinable, moves, partition, spread, trace, wait};
 use output::Output;
 
 /// Same key, same partition, same order, in every language.
@@ -39,6 +49,10 @@ enum Command {
     Trace(Box<trace::Args>),
     /// Say whether two topics join: their counts, schemes and key encodings
     Joinable(Box<joinable::Args>),
+    /// Write a topic again into another, under one scheme, with each key's history in order
+    Copy(Box<commands::copy::Args>),
+    /// Wait until consumer groups have committed all that a topic holds now
+    Wait(wait::Args),
     /// Print the partition of each key
     Partition(partition::Args),
     /// Show where each client puts one key, and who disagrees with Java
@@ -54,6 +68,9 @@ enum Command {
 }
 
 const EXIT_ON_ERROR: u8 = 2;
+#[cfg(not(feature = "live"))]
+const DUMPS_ONLY: &str =
+    "this build reads only dumps, because it was made without the feature `live`";
 
 /// How a command that ran to its end exits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,6 +109,12 @@ fn run(command: Command, out: &mut Output) -> Result<Status> {
         Command::Audit(args) => return audit::run(*args, out),
         Command::Trace(args) => return trace::run(*args, out),
         Command::Joinable(args) => return joinable::run(*args, out),
+        #[cfg(feature = "live")]
+        Command::Copy(args) => return copy::run(&args, out),
+        #[cfg(feature = "live")]
+        Command::Wait(args) => return drain::run(&args, out),
+        #[cfg(not(feature = "live"))]
+        Command::Copy(_) | Command::Wait(_) => anyhow::bail!(DUMPS_ONLY),
         Command::Partition(args) => partition::run(args, out)?,
         Command::Compare(args) => compare::run(args, out)?,
         Command::Spread(args) => spread::run(args, out)?,

@@ -23,6 +23,9 @@ pub mod analysis;
 pub mod audit;
 mod batch;
 mod clients;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod copy;
 mod count;
 mod error;
 pub mod hash;

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod clients;
 pub mod compare;
+pub mod copy;
 mod generate;
 pub mod joinable;
 pub mod moves;
@@ -10,6 +11,7 @@ pub mod partition;
 pub mod spread;
 mod spread_report;
 pub mod trace;
+pub mod wait;
 
 /// A rule with the name that the user chose it by.
 #[derive(Clone, Debug)]

@@ -9,6 +9,7 @@ use kpart::key::KeyFormat;
 use kpart_dumps::KcatFormat;
 
 use super::{MIB, Source, time};
+use crate::input::ClusterArgs;
 
 const MIN_MEMORY: usize = 64 * MIB;
 /// The arguments that make a read live.
@@ -74,33 +75,17 @@ pub struct ReadArgs {
     #[arg(long, value_name = "KCAT_FORMAT")]
     pub(super) format: Option<KcatFormat>,
 
-    #[command(flatten)]
+    #[command(
+        flatten,
+        next_help_heading = "A live topic, read without changing anything"
+    )]
     pub cluster: ClusterArgs,
     /// Judge only the last N offsets of each partition
-    #[arg(long, value_name = "N", value_parser = 1..i64::MAX, help_heading = "A live topic")]
+    #[arg(long, value_name = "N", value_parser = 1..i64::MAX)]
     pub(super) last: Option<i64>,
     /// How long to wait for open transactions to end
-    #[arg(
-        long,
-        value_name = "SECONDS",
-        default_value_t = 5,
-        help_heading = "A live topic"
-    )]
+    #[arg(long, value_name = "SECONDS", default_value_t = 5)]
     pub(super) transaction_wait: u64,
-}
-
-#[derive(clap::Args)]
-#[group(skip)]
-pub struct ClusterArgs {
-    /// Read from these brokers, without joining a group or changing anything
-    #[arg(short, long, help_heading = "A live topic")]
-    pub(super) brokers: Option<String>,
-    /// A librdkafka property, as for kcat
-    #[arg(short = 'X', value_name = "KEY=VALUE", help_heading = "A live topic")]
-    pub(super) settings: Vec<String>,
-    /// A file of such properties, or a Java client's
-    #[arg(short = 'F', value_name = "FILE", help_heading = "A live topic")]
-    pub settings_file: Option<PathBuf>,
 }
 
 fn parse_memory(text: &str) -> Result<usize> {

@@ -103,7 +103,7 @@ impl Source<'_> {
 
     #[cfg(not(feature = "live"))]
     fn live_topic<T>(&self) -> Result<T> {
-        None.context("this build reads only dumps, because it was made without the feature `live`")
+        None.context(crate::DUMPS_ONLY)
     }
 }
 

@@ -1,26 +1,21 @@
 //! Reads a live topic up to the end that it has at the start, and changes nothing.
 
-mod cluster;
-mod describe;
-mod fetcher;
-mod java_settings;
 mod plan;
 mod reader;
-mod settings;
 
 use std::ops::ControlFlow;
-use std::sync::Once;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use kpart::audit::{Options, Start, Value};
+use kpart::copy::Limits;
 use kpart::key::{KeyFormat, KeyType};
 use kpart::words::{counted, number};
 
 use super::bookmark::Bookmark;
-use super::{MIB, Origin, Sink, Source};
-use cluster::Cluster;
+use super::{MIB, Origin, ReadArgs, Sink, Source};
+use crate::kafka::{Cluster, Settings};
+use crate::signals::{self, SIGINT, was_interrupted};
 use plan::{Log, Plan, Request, offsets_in};
 use reader::Reader;
 
@@ -28,21 +23,41 @@ use reader::Reader;
 const CLIENT_MEMORY: usize = 28 * MIB;
 /// A stretch from before the window ends early if its records are large.
 const MAX_STRETCH_BYTES: usize = 32 * MIB;
-const EXIT_ON_SIGINT: i32 = 130;
+/// A fetch is unpacked all at once, and gzip can shrink records a thousandfold.
+const FETCHES_IN_MEMORY: usize = 1024;
+/// A short queue keeps librdkafka within its share of `--max-memory`.
+const DEFAULTS: [(&str, &str); 4] = [
+    ("fetch.queue.backoff.ms", "5"),
+    ("fetch.wait.max.ms", "100"),
+    ("queued.max.messages.kbytes", "4096"),
+    ("queued.min.messages", "10000"),
+];
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-fn was_interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
+fn connect(args: &ReadArgs) -> Result<Cluster> {
+    let mut settings = Settings::new(&args.cluster, "kpart-audit")?;
+    for (name, value) in DEFAULTS {
+        settings.prefer(name, value);
+    }
+    // librdkafka refuses a fetch that is smaller than a message. A broker sends a larger batch anyway.
+    let limits = ["fetch.max.bytes", "message.max.bytes"];
+    if limits
+        .iter()
+        .all(|name| settings.config.get(name).is_none())
+    {
+        for name in limits {
+            settings.force(name, (args.max_memory / FETCHES_IN_MEMORY).min(MIB));
+        }
+    }
+    Cluster::new(settings)
 }
 
 /// Where the topic ends now.
 pub(super) fn bookmark(source: &Source<'_>, topic: &str) -> Result<Bookmark> {
-    let cluster = Cluster::new(source.args)?;
+    let cluster = connect(source.args)?;
     let log = Log::of(&cluster, topic, cluster.partition_count(topic)?)?;
     Ok(Bookmark::new(
         Some(topic.to_owned()),
-        cluster.topic_id(topic),
+        cluster.topic_id(topic).ok().flatten(),
         log.ends,
     ))
 }
@@ -64,7 +79,7 @@ pub(super) fn read<S: Sink>(
         ) && args.format.is_none(),
         "a live read has the keys' own bytes: --format, and the options for a dump's keys, are for dumps"
     );
-    let cluster = Cluster::new(args)?;
+    let cluster = connect(args)?;
     let count = cluster.partition_count(topic)?;
     if let Some(given) = source.partitions {
         ensure!(
@@ -75,9 +90,9 @@ pub(super) fn read<S: Sink>(
     let log = Log::of(&cluster, topic, count)?;
     if let Some(bookmark) = source.bookmark {
         bookmark.check_name(topic)?;
-        bookmark.check_log(cluster.topic_id(topic), &log.ends)?;
+        bookmark.check_log(cluster.topic_id(topic).ok().flatten(), &log.ends)?;
     }
-    stop_on_ctrl_c()?;
+    signals::stop_on(&[SIGINT])?;
     let request = Request {
         topic,
         count,
@@ -90,7 +105,8 @@ pub(super) fn read<S: Sink>(
         options.start = Start::Offsets(plan.starts);
     }
     options.partitions = Some(count);
-    options.compacted |= cluster.is_compacted(topic) == Some(true);
+    let settings = cluster.topic_settings(topic);
+    options.compacted |= settings.is_ok_and(|it| Limits::new(&it.all).compacts);
     options.memory -= CLIENT_MEMORY / source.memory_shares;
     let mut sink = make(options);
     sink.audit().mark_exact();
@@ -149,18 +165,4 @@ pub(super) fn read<S: Sink>(
             dump: None,
         },
     ))
-}
-
-/// A second Ctrl-C exits at once.
-fn stop_on_ctrl_c() -> Result<()> {
-    static HANDLER: Once = Once::new();
-    let mut result = Ok(());
-    HANDLER.call_once(|| {
-        result = ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Ordering::Relaxed) {
-                std::process::exit(EXIT_ON_SIGINT);
-            }
-        });
-    });
-    Ok(result?)
 }

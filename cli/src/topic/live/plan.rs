@@ -10,8 +10,8 @@ use kpart::audit::Start;
 use kpart::words::counted;
 use rdkafka::Offset;
 
-use super::cluster::Cluster;
-use super::was_interrupted;
+use crate::kafka::Cluster;
+use crate::signals::was_interrupted;
 
 /// The sample from before the window, over all partitions and stretches.
 const EARLIER_OFFSETS: i64 = 24_000;

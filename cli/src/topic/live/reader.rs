@@ -8,13 +8,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use kpart::PartitionCount;
 use kpart::audit::{Key, Record, Value};
 use rdkafka::Offset;
-use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::error::KafkaError;
 use rdkafka::message::{BorrowedMessage, Message};
 
-use super::cluster::Cluster;
-use super::fetcher::{self, Fetcher};
 use super::plan::{Ranges, offsets_in};
-use super::was_interrupted;
+use crate::kafka::{self, Cluster, Fetcher, is_out_of_range, may_pass};
+use crate::signals::was_interrupted;
 
 const POLL_WAIT: Duration = Duration::from_millis(100);
 /// Long enough for a leader election.
@@ -65,12 +64,14 @@ impl Reader<'_> {
                     (partition, offset + 1)
                 }
                 Some(Err(KafkaError::PartitionEOF(partition))) => (partition, i64::MAX),
-                Some(Err(error)) if is_out_of_range(&error) && is_patient() => {
+                Some(Err(error))
+                    if error.rdkafka_error_code().is_some_and(is_out_of_range) && is_patient() =>
+                {
                     deleted += self.restart(&mut fetcher, &mut unread)?;
                     idle_since.get_or_insert_with(Instant::now);
                     continue;
                 }
-                Some(Err(error)) if !may_pass(&error) => {
+                Some(Err(error)) if !error.rdkafka_error_code().is_some_and(may_pass) => {
                     return Err(cluster.failure("cannot read the topic", error));
                 }
                 _ if is_patient() => {
@@ -121,29 +122,9 @@ impl Reader<'_> {
     }
 }
 
-fn is_out_of_range(error: &KafkaError) -> bool {
-    matches!(
-        error.rdkafka_error_code(),
-        Some(Code::AutoOffsetReset | Code::OffsetOutOfRange | Code::LogTruncation)
-    )
-}
-
-/// librdkafka reconnects by itself. After other errors it may skip records that it cannot decode.
-fn may_pass(error: &KafkaError) -> bool {
-    matches!(
-        error.rdkafka_error_code(),
-        Some(
-            Code::BrokerTransportFailure
-                | Code::AllBrokersDown
-                | Code::Resolve
-                | Code::OperationTimedOut
-        )
-    )
-}
-
 fn hand_over(message: &BorrowedMessage<'_>, visit: Visit<'_>) -> Result<ControlFlow<()>> {
     let (partition, offset) = (message.partition(), message.offset());
-    let headers = fetcher::headers(message);
+    let headers = kafka::headers(message);
     let mut record = Record::new(message.key().map_or(Key::Null, Key::Exact), partition);
     record.offset = Some(offset);
     record.timestamp = message.timestamp().to_millis();

@@ -5,19 +5,27 @@ use std::mem::ManuallyDrop;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow, bail};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use kpart::PartitionCount;
 use kpart::words::shown;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
-use super::settings::Settings;
-use crate::topic::args::ReadArgs;
+use super::Settings;
 
 /// Brokers that have refused us by the end of the first wait get no second one.
 const CONNECT_WAITS: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(7)];
 const OFFSETS_WAIT: Duration = Duration::from_secs(30);
+/// A file that was written for an application cannot change these. With any other reset, records
+/// that are deleted during the read would be passed over in silence.
+const FORCED: [(&str, &str); 5] = [
+    ("allow.auto.create.topics", "false"),
+    ("auto.offset.reset", "error"),
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    ("enable.partition.eof", "true"),
+];
 
 /// Keeps the reason for the latest failure, which librdkafka tells only to a callback.
 #[derive(Default)]
@@ -40,18 +48,23 @@ impl ConsumerContext for LastFailure {}
 pub struct Cluster {
     /// Never dropped, because closing waits for any request that a stalled broker has not answered.
     pub consumer: ManuallyDrop<BaseConsumer<LastFailure>>,
-    settings: Settings,
+    pub(super) settings: Settings,
+}
+
+/// A topic's size.
+pub struct Shape {
+    pub partitions: PartitionCount,
+    pub replicas: usize,
 }
 
 impl Cluster {
-    pub fn new(args: &ReadArgs) -> Result<Self> {
+    pub fn new(mut settings: Settings) -> Result<Self> {
         // The client's threads run until the process ends. Started this way, OpenSSL does not free
         // its state under them at exit.
         openssl_sys::init();
-        Self::with(Settings::new(&args.cluster, args.max_memory)?)
-    }
-
-    fn with(settings: Settings) -> Result<Self> {
+        for (name, value) in FORCED {
+            settings.force(name, value);
+        }
         match settings.config.create_with_context(LastFailure::default()) {
             Ok(consumer) => Ok(Self {
                 consumer: ManuallyDrop::new(consumer),
@@ -76,6 +89,12 @@ impl Cluster {
     }
 
     pub fn partition_count(&self, topic: &str) -> Result<PartitionCount> {
+        let missing = || format!("the topic {} does not exist", shown(topic.as_bytes()));
+        Ok(self.shape(topic)?.with_context(missing)?.partitions)
+    }
+
+    /// `None` if there is no such topic.
+    pub fn shape(&self, topic: &str) -> Result<Option<Shape>> {
         let [first_wait, second_wait] = CONNECT_WAITS;
         let fetch = |wait| self.consumer.fetch_metadata(Some(topic), wait);
         let metadata = fetch(first_wait).or_else(|error| match self.was_refused() {
@@ -88,22 +107,27 @@ impl Cluster {
             self.failure(&format!("cannot connect to {brokers}"), error)
         })?;
 
-        let name = shown(topic.as_bytes());
         let found = metadata.topics().first();
-        match found.map(|it| (it.error().map(Code::from), it.partitions().len())) {
-            Some((None, count)) if count > 0 => Ok(PartitionCount::new(count as i64)?),
+        match found.map(|it| (it.error().map(Code::from), it.partitions())) {
+            Some((None, partitions @ [first, ..])) => Ok(Some(Shape {
+                partitions: PartitionCount::new(partitions.len() as i64)?,
+                replicas: first.replicas().len(),
+            })),
             None | Some((None | Some(Code::UnknownTopicOrPartition | Code::UnknownTopic), _)) => {
-                bail!("the topic {name} does not exist")
+                Ok(None)
             }
-            Some((Some(code), _)) => bail!("cannot read the topic {name}: {code}"),
+            Some((Some(code), _)) => {
+                let what = format!("cannot read the topic {}", shown(topic.as_bytes()));
+                Err(self.refusal(code, "").context(what))
+            }
         }
     }
 
     /// The same connection settings, but for the ends of the log whatever transactions are open.
     pub fn uncommitted(&self) -> Result<Self> {
         let mut settings = self.settings.clone();
-        settings.config.set("isolation.level", "read_uncommitted");
-        Self::with(settings)
+        settings.force("isolation.level", "read_uncommitted");
+        Self::new(settings)
     }
 
     /// The first or the next offset of every partition.
@@ -146,6 +170,11 @@ impl Cluster {
         Ok(offsets)
     }
 
+    /// Errors and the log's lines would otherwise pile up. The latest reason is kept.
+    pub(super) fn serve_events(&self) {
+        while self.consumer.poll(Duration::from_millis(1)).is_some() {}
+    }
+
     /// Serves the waiting errors, and says whether one shows that the brokers refuse the
     /// connection.
     fn was_refused(&self) -> bool {
@@ -157,4 +186,22 @@ impl Cluster {
             codes.filter(|code| matches!(code, Code::AllBrokersDown | Code::Authentication));
         refusals.count() > 0
     }
+}
+
+pub fn is_out_of_range(code: Code) -> bool {
+    matches!(
+        code,
+        Code::AutoOffsetReset | Code::OffsetOutOfRange | Code::LogTruncation
+    )
+}
+
+/// librdkafka reconnects by itself. After other errors it may skip records that it cannot decode.
+pub fn may_pass(code: Code) -> bool {
+    matches!(
+        code,
+        Code::BrokerTransportFailure
+            | Code::AllBrokersDown
+            | Code::Resolve
+            | Code::OperationTimedOut
+    )
 }

@@ -1,37 +1,29 @@
-//! librdkafka's configuration from `-F`, `-X` and `-b`, kept read-only and with its secrets hidden.
+//! librdkafka's configuration from `-F`, `-X` and `-b`, with its secrets hidden.
 
 use std::io::Read;
 
 use anyhow::{Context, Result, bail, ensure};
 use rdkafka::ClientConfig;
-use rdkafka::error::KafkaError;
+use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 
-use super::java_settings;
-use crate::input::source;
-use crate::topic::args::ClusterArgs;
+use super::{Failure, java_settings};
+use crate::input::{ClusterArgs, source};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const BROKERS: &str = "bootstrap.servers";
 const AUTHORITIES: [&str; 2] = ["ssl.ca.location", "ssl.ca.pem"];
 
-/// A fetch is unpacked all at once, and gzip can shrink records a thousandfold.
-const FETCHES_IN_MEMORY: usize = 1024;
-/// A short queue keeps librdkafka within its share of `--max-memory`.
-const DEFAULTS: [(&str, &str); 5] = [
-    ("client.id", "kpart-audit"),
-    ("fetch.queue.backoff.ms", "5"),
-    ("fetch.wait.max.ms", "100"),
-    ("queued.max.messages.kbytes", "4096"),
-    ("queued.min.messages", "10000"),
-];
-/// A file that was written for an application cannot change these. With any other reset, records
-/// that are deleted during the read would be passed over in silence.
-const FORCED: [(&str, &str); 5] = [
-    ("allow.auto.create.topics", "false"),
-    ("auto.offset.reset", "error"),
-    ("enable.auto.commit", "false"),
-    ("enable.auto.offset.store", "false"),
-    ("enable.partition.eof", "true"),
+/// One property under two names would be set in no fixed order, and could beat a forced one.
+const ALIASES: [(&str, &str); 9] = [
+    ("compression.codec", "compression.type"),
+    ("fetch.message.max.bytes", "max.partition.fetch.bytes"),
+    ("max.in.flight.requests.per.connection", "max.in.flight"),
+    ("message.send.max.retries", "retries"),
+    ("message.timeout.ms", "delivery.timeout.ms"),
+    ("metadata.broker.list", BROKERS),
+    ("queue.buffering.max.ms", "linger.ms"),
+    ("request.required.acks", "acks"),
+    ("sasl.mechanisms", "sasl.mechanism"),
 ];
 const IGNORED_PREFIXES: [&str; 2] = ["group.", "auto.commit."];
 /// kcat takes a topic's properties with `topic.` before them. These have it in their own names.
@@ -52,7 +44,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(args: &ClusterArgs, max_memory: usize) -> Result<Self> {
+    pub fn new(args: &ClusterArgs, client_id: &str) -> Result<Self> {
         let mut settings = Self {
             config: ClientConfig::new(),
             secrets: Vec::new(),
@@ -72,11 +64,6 @@ impl Settings {
         }
         let has_brokers = config.get(BROKERS).is_some_and(|list| !list.is_empty());
         ensure!(has_brokers, "give the brokers with -b, or as {BROKERS}");
-        for (name, value) in DEFAULTS {
-            if config.get(name).is_none() {
-                config.set(name, value);
-            }
-        }
         // With OpenSSL compiled in, librdkafka finds the system's authorities, and ignores this variable.
         if cfg!(feature = "vendored")
             && AUTHORITIES.iter().all(|name| config.get(name).is_none())
@@ -85,18 +72,19 @@ impl Settings {
         {
             config.set("ssl.ca.location", file);
         }
-        // librdkafka refuses a fetch that is smaller than a message. A broker sends a larger batch anyway.
-        let limits = ["fetch.max.bytes", "message.max.bytes"];
-        if limits.iter().all(|name| config.get(name).is_none()) {
-            let bytes = (max_memory / FETCHES_IN_MEMORY).min(1 << 20);
-            for name in limits {
-                config.set(name, bytes.to_string());
-            }
-        }
-        for (name, value) in FORCED {
-            config.set(name, value);
-        }
+        settings.prefer("client.id", client_id);
         Ok(settings)
+    }
+
+    /// Sets a property unless the user has.
+    pub fn prefer(&mut self, name: &str, value: impl ToString) {
+        if self.config.get(name).is_none() {
+            self.force(name, value);
+        }
+    }
+
+    pub fn force(&mut self, name: &str, value: impl ToString) {
+        self.config.set(name, value.to_string());
     }
 
     pub fn brokers(&self) -> &str {
@@ -108,6 +96,15 @@ impl Settings {
         let hide = |message: String, secret: &String| message.replace(secret, "[secret]");
         let hidden = self.secrets.iter().fold(message.to_owned(), hide);
         hidden.replace('\n', " ")
+    }
+
+    /// Without a `reason`, the code describes itself.
+    pub(super) fn failure(&self, code: Code, reason: &str) -> Failure {
+        let reason = match reason {
+            "" => code.to_string(),
+            _ => self.safe(reason),
+        };
+        Failure { code, reason }
     }
 
     fn add_file(&mut self, file: impl Read) -> Result<()> {
@@ -135,13 +132,14 @@ impl Settings {
             !name.is_empty() && name.bytes().all(is_name),
             "expected a librdkafka property's name, in lower case, before the ="
         );
-        // One property under two names would be set in no fixed order, and could beat a forced one.
-        let name = match name {
-            "metadata.broker.list" => BROKERS,
-            "sasl.mechanisms" => "sasl.mechanism",
-            _ if NAMED_TOPIC.iter().any(|it| name.starts_with(it)) => name,
-            _ => name.trim_start_matches("topic."),
+        let name = match NAMED_TOPIC.iter().any(|it| name.starts_with(it)) {
+            true => name,
+            false => name.trim_start_matches("topic."),
         };
+        let name = ALIASES
+            .iter()
+            .find(|it| it.0 == name)
+            .map_or(name, |it| it.1);
         if IGNORED_PREFIXES.iter().any(|it| name.starts_with(it)) {
             return Ok(());
         }

@@ -1,0 +1,162 @@
+//! Reads and sets consumer groups' offsets, without joining the groups.
+#![allow(unsafe_code)]
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::{ptr, slice};
+
+use anyhow::{Context, Result};
+use kpart::copy::Commit;
+use kpart::words::shown;
+use rdkafka::bindings as native;
+use rdkafka::error::RDKafkaErrorCode as Code;
+use rdkafka::{Offset, TopicPartitionList};
+
+use super::admin::{Request, only, text};
+use super::{Cluster, Failure, patiently};
+
+/// All that one group has committed.
+#[derive(Default)]
+pub struct Commits(BTreeMap<String, Vec<Commit>>);
+
+impl Commits {
+    /// In order of partition.
+    pub fn of(&self, topic: &str) -> &[Commit] {
+        self.0.get(topic).map_or(&[], Vec::as_slice)
+    }
+
+    /// One for each partition, with 0 where there is no commit.
+    pub fn offsets(&self, topic: &str, partitions: usize) -> Vec<i64> {
+        let mut offsets = vec![0; partitions];
+        for commit in self.of(topic).iter().filter(|it| it.partition < partitions) {
+            offsets[commit.partition] = commit.offset;
+        }
+        offsets
+    }
+}
+
+impl Cluster {
+    /// Offsets that an open transaction holds are not among them.
+    pub fn commits(&self, group: &str) -> Result<Commits> {
+        let name = CString::new(group)?;
+        // SAFETY: the request copies its arguments. The result belongs to the event, which outlives
+        // `read`.
+        let ask = || unsafe {
+            let send = |it: &Request| {
+                let mut all =
+                    native::rd_kafka_ListConsumerGroupOffsets_new(name.as_ptr(), ptr::null());
+                native::rd_kafka_ListConsumerGroupOffsets(
+                    it.client, &mut all, 1, it.options, it.queue,
+                );
+                native::rd_kafka_ListConsumerGroupOffsets_destroy(all);
+            };
+            self.ask(send, |event| {
+                self.commits_in(only(|count| {
+                    native::rd_kafka_ListConsumerGroupOffsets_result_groups(event, count)
+                })?)
+            })
+        };
+        patiently(|| or_empty(ask())).with_context(|| {
+            format!(
+                "cannot read the offsets of the group {}",
+                shown(group.as_bytes())
+            )
+        })
+    }
+
+    pub fn members(&self, group: &str) -> Result<usize> {
+        let name = CString::new(group)?;
+        // SAFETY: as for `commits`.
+        let ask = || unsafe {
+            let send = |it: &Request| {
+                let names = &mut name.as_ptr();
+                native::rd_kafka_DescribeConsumerGroups(it.client, names, 1, it.options, it.queue);
+            };
+            self.ask(send, |event| {
+                let group = only(|count| {
+                    native::rd_kafka_DescribeConsumerGroups_result_groups(event, count)
+                })?;
+                self.unless_error(native::rd_kafka_ConsumerGroupDescription_error(group))?;
+                Ok(native::rd_kafka_ConsumerGroupDescription_member_count(
+                    group,
+                ))
+            })
+        };
+        patiently(|| or_empty(ask()))
+            .with_context(|| format!("cannot describe the group {}", shown(group.as_bytes())))
+    }
+
+    /// The brokers refuse this while the group has members.
+    pub fn set_offsets(&self, group: &str, topic: &str, offsets: &[i64]) -> Result<()> {
+        let name = CString::new(group)?;
+        let mut list = TopicPartitionList::new();
+        for (&offset, partition) in offsets.iter().zip(0..) {
+            list.add_partition_offset(topic, partition, Offset::Offset(offset))?;
+        }
+        // SAFETY: as for `commits`.
+        let ask = || unsafe {
+            let send = |it: &Request| {
+                let mut new =
+                    native::rd_kafka_AlterConsumerGroupOffsets_new(name.as_ptr(), list.ptr());
+                native::rd_kafka_AlterConsumerGroupOffsets(
+                    it.client, &mut new, 1, it.options, it.queue,
+                );
+                native::rd_kafka_AlterConsumerGroupOffsets_destroy(new);
+            };
+            self.ask(send, |event| {
+                self.commits_in(only(|count| {
+                    native::rd_kafka_AlterConsumerGroupOffsets_result_groups(event, count)
+                })?)
+            })
+        };
+        patiently(ask).map(drop).with_context(|| {
+            format!(
+                "cannot set the offsets of the group {}",
+                shown(group.as_bytes())
+            )
+        })
+    }
+
+    /// # Safety
+    ///
+    /// `result` must be alive.
+    unsafe fn commits_in(&self, result: *const native::rd_kafka_group_result_t) -> Result<Commits> {
+        let mut commits = Commits::default();
+        // SAFETY: the result owns the list, which owns as many entries as it counts, and they own
+        // their names and metadata.
+        unsafe {
+            self.unless_error(native::rd_kafka_group_result_error(result))?;
+            let list = native::rd_kafka_group_result_partitions(result).as_ref();
+            let list = list.filter(|it| it.cnt > 0);
+            for entry in list.map_or(&[][..], |it| {
+                slice::from_raw_parts(it.elems, it.cnt as usize)
+            }) {
+                self.unless_refused(entry.err, ptr::null())?;
+                let metadata = match entry.metadata.is_null() {
+                    true => &[],
+                    false => slice::from_raw_parts(entry.metadata.cast(), entry.metadata_size),
+                };
+                let topic = commits.0.entry(text(entry.topic).unwrap_or_default());
+                topic
+                    .or_default()
+                    .extend((entry.offset >= 0).then(|| Commit {
+                        partition: entry.partition as usize,
+                        offset: entry.offset,
+                        metadata: metadata.to_vec(),
+                    }));
+            }
+        }
+        for topic in commits.0.values_mut() {
+            topic.sort_by_key(|commit| commit.partition);
+        }
+        Ok(commits)
+    }
+}
+
+/// Some brokers call an unknown group an error, and others call it empty.
+fn or_empty<T: Default>(answer: Result<T>) -> Result<T> {
+    answer.or_else(|error| match error.downcast_ref::<Failure>() {
+        Some(failure) if failure.code == Code::GroupIdNotFound => Ok(T::default()),
+        _ => Err(error),
+    })
+}

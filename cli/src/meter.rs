@@ -1,0 +1,58 @@
+//! Shows a long job's progress on standard error: as a bar in a terminal, and otherwise as a line
+//! now and then, for a log.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use kpart::words::number;
+
+use crate::output::tell;
+
+const FIRST_LINE: Duration = Duration::from_secs(1);
+const BETWEEN_LINES: Duration = Duration::from_secs(10);
+
+pub struct Meter {
+    bar: ProgressBar,
+    next_line: Instant,
+}
+
+impl Meter {
+    /// `doing` starts each line, as in `Copying`.
+    pub fn new(doing: &'static str) -> Self {
+        let template = "{prefix} {bar:40} {human_pos} of {human_len} offsets, {eta} left";
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        let bar = ProgressBar::no_length()
+            .with_style(style)
+            .with_prefix(doing);
+        Self {
+            bar: bar.with_finish(ProgressFinish::AndClear),
+            next_line: Instant::now() + FIRST_LINE,
+        }
+    }
+
+    pub fn show(&mut self, done: u64, all: u64) {
+        self.bar.set_length(all);
+        self.bar.set_position(done);
+        if self.bar.is_hidden() && Instant::now() >= self.next_line {
+            let doing = self.bar.prefix();
+            tell(format_args!(
+                "{doing}: {} of {} offsets",
+                number(done),
+                number(all)
+            ));
+            self.next_line = Instant::now() + BETWEEN_LINES;
+        }
+    }
+
+    pub fn tell(&self, message: impl std::fmt::Display) {
+        self.bar.suspend(|| tell(message));
+    }
+}
+
+/// How many offsets lie between two positions in each partition.
+pub fn offsets_between(starts: &[i64], ends: &[i64]) -> u64 {
+    let starts = starts.iter().chain(std::iter::repeat(&0));
+    (ends.iter().zip(starts))
+        .map(|(end, start)| (end - start).max(0) as u64)
+        .sum()
+}
