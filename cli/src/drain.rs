@@ -56,7 +56,8 @@ struct Group<'a> {
 pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let started = Instant::now();
     let topic = &args.topic;
-    let (views, count) = Views::connect(&Settings::new(&args.cluster, "kpart-wait")?, topic)?;
+    let settings = Settings::new(&args.cluster, "kpart-wait")?.keeping_brokers();
+    let (views, count) = Views::connect(&settings, topic)?;
     let goal = Goal {
         views: &views,
         topic,

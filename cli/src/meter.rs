@@ -14,6 +14,8 @@ const BETWEEN_LINES: Duration = Duration::from_secs(10);
 pub struct Meter {
     bar: ProgressBar,
     next_line: Instant,
+    /// What the last line gave as done.
+    told: u64,
 }
 
 impl Meter {
@@ -27,13 +29,16 @@ impl Meter {
         Self {
             bar: bar.with_finish(ProgressFinish::AndClear),
             next_line: Instant::now() + FIRST_LINE,
+            told: 0,
         }
     }
 
     pub fn show(&mut self, done: u64, all: u64) {
         self.bar.set_length(all);
         self.bar.set_position(done);
-        if self.bar.is_hidden() && Instant::now() >= self.next_line {
+        let is_idle = done == all && done == self.told;
+        if self.bar.is_hidden() && !is_idle && Instant::now() >= self.next_line {
+            self.told = done;
             let doing = self.bar.prefix();
             tell(format_args!(
                 "{doing}: {} of {} offsets",

@@ -107,7 +107,7 @@ impl Write for Output {
 }
 
 /// A terminal acts on control characters, and on those that turn the direction of text.
-fn is_active(character: char) -> bool {
+pub fn is_active(character: char) -> bool {
     let turns_text = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     turns_text || (character.is_control() && character != '\n')
 }

@@ -65,7 +65,7 @@ SETTINGS = {
 
 
 # Topic settings under which every segment but the newest is soon compacted.
-COMPACTED = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
+COMPACTED = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0.0"}
 
 
 def unique(prefix: str) -> str:

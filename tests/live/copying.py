@@ -71,10 +71,10 @@ def placed_by_a_real_client(broker, keys, partitions, config=JAVA):
     return {message.key(): message.partition() for message in broker.read(topic)}
 
 
-def split_topic(broker, keys, config=None, rounds=3):
+def split_topic(broker, keys, name=None):
     """Java's scheme and librdkafka's take turns, and no two records have one timestamp."""
-    topic, start = broker.create_topic(6, config=config), now_ms() - rounds * len(keys)
-    for turn in range(rounds):
+    topic, start = broker.create_topic(6, name), now_ms() - 3 * len(keys)
+    for turn in range(3):
         producer = broker.producer({} if turn % 2 else JAVA)
         for number, key in enumerate(keys, turn * len(keys)):
             producer.produce(topic, b"%d" % number, key, timestamp=start + number)
@@ -164,11 +164,11 @@ def member(broker, group, topic, settings=None):
         yield consumer
 
 
-def consume_to_the_end(broker, group, topic):
-    """What a member of the group gets, with the client's default for a partition without an offset."""
+def consume_to_the_end(broker, group, topic, config=None):
+    """What a member of the group gets. By default, it skips a partition that has no offset."""
     unfinished, messages = set(broker.end_offsets(topic)), []
     settings = {"group.id": group, "enable.partition.eof": True, "fetch.wait.max.ms": 10}
-    with contextlib.closing(Consumer(broker.config | settings)) as consumer:
+    with contextlib.closing(Consumer(broker.config | settings | (config or {}))) as consumer:
         consumer.subscribe([topic])
 
         def is_at_the_end():

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 from kafka import KafkaProducer
+
 from live.auditing import JAVA, KEYS, KPART, write
 from live.broker import unique
 from live.copying import (

@@ -80,8 +80,8 @@ def size(broker, topic):
     return sum(broker.end_offsets(topic).values())
 
 
-def wait_for_growth(broker, topic, process, before):
-    while size(broker, topic) < before + 100:
+def wait_for_size(broker, topic, process, offsets):
+    while size(broker, topic) < offsets:
         assert process.poll() is None, process.communicate()
 
 
@@ -101,24 +101,25 @@ def test_a_copy_survives_kills_and_a_restart_with_every_record_once():
         assert copy(broker, source, destination, "-n", "10", "--dry-run")["exit"] == 0
         line = command(broker, source, destination, "-n", "10", "--follow", "--json")
         for kill in range(KILLS):
-            writers.wave(3000)
+            writers.wave(10_000 if kill % 2 else 1000)
             before = size(broker, destination) if kill else 0
             with running(line) as process:
                 if kill == 0:
                     read_until(process, "Caught up")
                 elif kill % 2:
-                    wait_for_growth(broker, destination, process, before)
-                    time.sleep(chance.random() ** 3 / 10)
+                    wait_for_size(broker, destination, process, before + chance.randrange(100, 5000))
                 else:
                     time.sleep(chance.uniform(0, 1.6))
                 assert process.poll() is None, process.communicate()
             if kill == KILLS // 2:
-                commit(broker, group, source, {at: end - 99 for at, end in broker.end_offsets(source).items()})
+                commit(
+                    broker, group, source, {at: end - 99 for at, end in broker.end_offsets(source).items()}
+                )
 
         writers.wave(15_000)
         before = size(broker, destination)
         with running([*line, "--group", group]) as process:
-            wait_for_growth(broker, destination, process, before)
+            wait_for_size(broker, destination, process, before + 100)
             # The broker goes away in the middle of a transaction.
             process.send_signal(signal.SIGSTOP)
             broker.stop()

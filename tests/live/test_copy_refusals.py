@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from live.auditing import KEYS, write
 from live.broker import unique
 from live.copying import (

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from support.manual import ROOT, example
+from support.manual import ROOT, example, first_column, section
 
 KPART = ROOT / "target/debug/kpart"
 DUMP = ROOT / "demo/orders.jsonl.gz"
@@ -14,15 +14,6 @@ DUMP = ROOT / "demo/orders.jsonl.gz"
 
 def ask(*arguments):
     return json.loads(subprocess.run([KPART, *arguments, "--json"], stdout=subprocess.PIPE).stdout)
-
-
-def section(page, heading):
-    return (ROOT / page).read_text().split(f"\n### {heading}\n")[1].split("\n#")[0]
-
-
-def first_column(table):
-    cells = re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
-    return {name for cell in cells for name in re.findall(r"`(.*?)`", cell)}
 
 
 def nested_fields(value):

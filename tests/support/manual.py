@@ -47,3 +47,19 @@ def block(name: str) -> Block:
 
 def example(name: str) -> str:
     return block(name).code
+
+
+def filled(text: str, values: dict[str, str]) -> str:
+    for shown, value in values.items():
+        assert shown in text
+        text = text.replace(shown, value)
+    return text
+
+
+def section(page: str, heading: str) -> str:
+    return (ROOT / page).read_text().split(f"\n### {heading}\n")[1].split("\n#")[0]
+
+
+def first_column(table: str) -> set[str]:
+    cells = re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
+    return {name for cell in cells for name in re.findall(r"`(.*?)`", cell)}

@@ -77,6 +77,11 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     if args.read.redact {
         report.redact();
     }
+    report::add_commands(
+        &mut report.findings,
+        std::slice::from_ref(&origin),
+        &args.read,
+    );
 
     // The files come last, so that a bad path does not waste a long read.
     let view = View {

@@ -81,6 +81,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     }
 
     let origins = [first_origin, second_origin];
+    report::add_commands(&mut join.findings, &origins, &args.read);
     let views = [0, 1].map(|side| View::new(&join.reports[side], &origins[side], &args.read));
     match out.wants_json() {
         true => out.json(&JoinJson {

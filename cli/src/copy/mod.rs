@@ -41,7 +41,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
         args.topic != args.to,
         "a topic cannot be copied into itself: give another name with --to"
     );
-    let settings = Settings::new(&args.cluster, "kpart-copy")?;
+    let settings = Settings::new(&args.cluster, "kpart-copy")?.keeping_brokers();
     let (views, _) = Views::connect(&settings, &args.topic)?;
     let source = Topic::existing(&views, &args.topic)?;
     let destination = Destination::find(&views, args, &source, &settings)?;

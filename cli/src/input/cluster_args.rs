@@ -2,6 +2,15 @@
 
 use std::path::PathBuf;
 
+const SECRET_WORDS: [&str; 6] = [
+    "password",
+    "passphrase",
+    "secret",
+    "token",
+    ".pem",
+    ".config",
+];
+
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct ClusterArgs {
@@ -14,4 +23,9 @@ pub struct ClusterArgs {
     /// A file of such properties, or a Java client's
     #[arg(short = 'F', value_name = "FILE")]
     pub settings_file: Option<PathBuf>,
+}
+
+/// Whether a property's value must never be shown.
+pub fn is_secret(name: &str) -> bool {
+    SECRET_WORDS.iter().any(|word| name.contains(word))
 }

@@ -6,4 +6,4 @@ pub mod key_args;
 pub mod key_file;
 pub mod source;
 
-pub use cluster_args::ClusterArgs;
+pub use cluster_args::{ClusterArgs, is_secret};

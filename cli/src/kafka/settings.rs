@@ -7,7 +7,7 @@ use rdkafka::ClientConfig;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 
 use super::{Failure, java_settings};
-use crate::input::{ClusterArgs, source};
+use crate::input::{ClusterArgs, is_secret, source};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const BROKERS: &str = "bootstrap.servers";
@@ -28,14 +28,6 @@ const ALIASES: [(&str, &str); 9] = [
 const IGNORED_PREFIXES: [&str; 2] = ["group.", "auto.commit."];
 /// kcat takes a topic's properties with `topic.` before them. These have it in their own names.
 const NAMED_TOPIC: [&str; 2] = ["topic.metadata.", "topic.blacklist"];
-const SECRET_WORDS: [&str; 6] = [
-    "password",
-    "passphrase",
-    "secret",
-    "token",
-    ".pem",
-    ".config",
-];
 
 #[derive(Clone)]
 pub struct Settings {
@@ -74,6 +66,15 @@ impl Settings {
         }
         settings.prefer("client.id", client_id);
         Ok(settings)
+    }
+
+    /// For a command that talks to consumer groups for a long time. When librdkafka starts afresh
+    /// after all brokers were down, it goes on waiting for the connection that it had to a group's
+    /// coordinator, which it has closed for good.
+    pub fn keeping_brokers(mut self) -> Self {
+        self.prefer("metadata.recovery.strategy", "none");
+        self.prefer("reconnect.backoff.max.ms", 2000);
+        self
     }
 
     /// Sets a property unless the user has.
@@ -150,7 +151,7 @@ impl Settings {
     }
 
     fn set(&mut self, name: &str, value: &str) -> Result<()> {
-        if !value.is_empty() && SECRET_WORDS.iter().any(|word| name.contains(word)) {
+        if !value.is_empty() && is_secret(name) {
             self.secrets.push(value.to_owned());
         }
         match ClientConfig::new().set(name, value).create_native_config() {

@@ -62,7 +62,9 @@ impl Views {
 }
 
 fn edges(view: &Cluster, topic: &str, count: PartitionCount, edge: Offset) -> Result<Vec<i64>> {
-    patiently(|| view.edges(topic, count, edge))
+    // librdkafka would go on using its old partitions and leaders for minutes.
+    let refresh = |_: &_| drop(view.shape(topic));
+    patiently(|| view.edges(topic, count, edge).inspect_err(refresh))
         .with_context(|| format!("the topic {}", shown(topic.as_bytes())))
 }
 

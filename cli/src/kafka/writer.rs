@@ -23,6 +23,7 @@ use super::{Failure, Message, Settings, zero_time};
 const BATCH_BYTES: usize = 1_000_000;
 const QUEUED_RECORDS: usize = 50_000;
 const CALL_WAIT_MS: i32 = 5000;
+const CONNECT_WAIT: Duration = Duration::from_secs(1);
 const FULL_QUEUE_WAIT: Duration = Duration::from_millis(1);
 /// The brokers store one request's offsets as one batch, which has a limit of about 1 MB.
 const COMMITS_IN_REQUEST: usize = 500;
@@ -88,6 +89,8 @@ impl Writer {
                 is_in_transaction: false,
             }
         };
+        // Without a connection, librdkafka looks for the coordinator only half a second later.
+        drop(writer.client.fetch_metadata(Some(topic), CONNECT_WAIT));
         // SAFETY: the client is alive.
         let start = |client| unsafe { native::rd_kafka_init_transactions(client, CALL_WAIT_MS) };
         writer.call(start)?;

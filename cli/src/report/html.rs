@@ -7,7 +7,7 @@ use kpart::audit::{Severity, Verdict};
 use kpart::words::{brief_times, number, percent, shown, some_of};
 
 use super::charts::{self, Chart};
-use super::{Source, View, findings, wording};
+use super::{Source, View, findings, repair, wording};
 
 const SPLIT_KEYS: usize = 50;
 const SITES: usize = 12;

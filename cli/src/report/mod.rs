@@ -5,6 +5,7 @@ mod export;
 mod findings;
 mod html;
 mod notes;
+mod repair;
 mod terminal;
 mod wording;
 
@@ -15,6 +16,7 @@ use serde::Serialize;
 pub use export::{misplaced_keys, split_keys};
 pub use findings::tally;
 pub use html::html;
+pub use repair::add_commands;
 pub use terminal::{print, print_findings, section};
 
 use crate::topic::{Bookmark, Origin, ReadArgs};

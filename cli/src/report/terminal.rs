@@ -82,6 +82,10 @@ pub fn print_findings(findings: &[Finding], out: &mut Output) -> io::Result<()> 
         fix.extend(finding.ways.iter().take(1).flat_map(way_in_full));
         fix.extend(finding.ways.iter().skip(1).map(findings::way));
         section("  Fix", &fix, out)?;
+        // On one line, however long, so that it can be pasted.
+        if let Some(command) = finding.copy.as_ref().and_then(|it| it.command.as_ref()) {
+            writeln!(out, "  Copy  {command}")?;
+        }
     }
     Ok(())
 }

@@ -48,7 +48,7 @@ mod trace;
 
 pub use collect::Start;
 pub use expectation::{Expectation, Outcome, RequiredProducer};
-pub use findings::{Change, Example, Finding, Sender, Setting, Severity, Way};
+pub use findings::{Change, Example, Finding, Repair, Sender, Setting, Severity, Way};
 pub use join::{Join, JoinVerdict};
 pub use options::{Error, Options, Requirement};
 pub use record::{Header, Key, Record, Value};

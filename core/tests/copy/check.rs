@@ -9,7 +9,13 @@ const COMPACTED: &[(&str, &str)] = &[("cleanup.policy", "compact")];
 const HOUR: &[(&str, &str)] = &[("retention.ms", "3600000")];
 
 fn offsets_in(source: &Topic, shares: &[f64]) -> Vec<i64> {
-    Vec::from_iter(source.ends.iter().zip(shares).map(|(&end, share)| (end as f64 * share) as i64))
+    Vec::from_iter(
+        source
+            .ends
+            .iter()
+            .zip(shares)
+            .map(|(&end, share)| (end as f64 * share) as i64),
+    )
 }
 
 /// The values of the records from `offsets` on.
@@ -154,15 +160,24 @@ fn the_destination_may_lose_only_records_that_have_expired() {
     let mut copy = one_partition(&[NOW - 7_200_000, NOW - 60_000, NOW]);
     copy.destination.trim(0, 1);
     let checked = copy.check(HOUR, &[vec![0], vec![1]]);
-    assert_eq!((checked.verdict, checked.only_in_source), (Verdict::Thinned, 1));
-    assert_eq!([checked.groups[0].deleted, checked.groups[1].deleted], [1, 0]);
+    assert_eq!(
+        (checked.verdict, checked.only_in_source),
+        (Verdict::Thinned, 1)
+    );
+    assert_eq!(
+        [checked.groups[0].deleted, checked.groups[1].deleted],
+        [1, 0]
+    );
 
     copy.destination.trim(0, 2);
     let loss = "The destination's partition 0 lacks 2 records of the source, such as the one at \
         offset 1 of partition 0.";
     assert_eq!(copy.check(HOUR, &[]).verdict, Verdict::Failed(loss.into()));
     let both = [HOUR[0], ("cleanup.policy", "compact,delete")];
-    assert_eq!(copy.check(&both, &[]).verdict, Verdict::Unproven(loss.into()));
+    assert_eq!(
+        copy.check(&both, &[]).verdict,
+        Verdict::Unproven(loss.into())
+    );
 }
 
 #[test]
@@ -170,8 +185,14 @@ fn a_group_gets_the_records_that_the_source_deleted_before_it_read_them() {
     let mut copy = one_partition(&[NOW, NOW, NOW, NOW]);
     copy.source.trim(0, 2);
     let checked = copy.check(HOUR, &[vec![1], vec![2]]);
-    assert_eq!((checked.verdict, checked.only_in_destination), (Verdict::Thinned, 2));
-    assert_eq!([&checked.groups[0].offsets, &checked.groups[1].offsets], [&[0], &[2]]);
+    assert_eq!(
+        (checked.verdict, checked.only_in_destination),
+        (Verdict::Thinned, 2)
+    );
+    assert_eq!(
+        [&checked.groups[0].offsets, &checked.groups[1].offsets],
+        [&[0], &[2]]
+    );
 }
 
 #[test]
@@ -181,9 +202,14 @@ fn a_copy_that_may_have_missed_a_tombstone_is_unproven() {
         let mut copy = one_partition(&[NOW, NOW]);
         // A tombstone at offset 2 has come and gone, and has taken the first record with it.
         copy.source.partitions[0].remove(0);
-        copy.progress.advance(vec![3], 0, &limits(&settings), NOW + pause);
+        copy.progress
+            .advance(vec![3], 0, &limits(&settings), NOW + pause);
         let verdict = copy.check(&settings, &[]).verdict;
-        assert_eq!(matches!(verdict, Verdict::Unproven(_)), !is_proven, "{verdict:?}");
+        assert_eq!(
+            matches!(verdict, Verdict::Unproven(_)),
+            !is_proven,
+            "{verdict:?}"
+        );
     }
 }
 
@@ -226,6 +252,9 @@ fn keys_whose_order_rests_on_a_tie_or_goes_against_time_are_counted_once() {
     }
     let doubts = Copy::whole(source, 5).check(&[], &[]).doubts;
     assert_eq!([doubts.tied.keys, doubts.against_time.keys], [1, 1]);
-    let first_in = |partition| Place { partition, offset: 0 };
+    let first_in = |partition| Place {
+        partition,
+        offset: 0,
+    };
     assert_eq!(doubts.tied.examples, [[first_in(0), first_in(1)]]);
 }

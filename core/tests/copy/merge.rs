@@ -10,7 +10,10 @@ use crate::topic::{Copy, NOW, Record, Topic, layout, limits, seeded, topics};
 fn histories(topic: &Topic) -> BTreeMap<Option<u32>, Vec<u32>> {
     let mut histories = BTreeMap::<_, Vec<_>>::new();
     for (_, record) in topic.records() {
-        histories.entry(record.key).or_default().extend(record.value);
+        histories
+            .entry(record.key)
+            .or_default()
+            .extend(record.value);
     }
     histories
 }
@@ -98,7 +101,12 @@ fn a_stray_timestamp_does_not_disorder_a_long_topic() {
         source.append(0, None, None, stray);
         for number in 0..100_000 {
             let partition = (number / 1000 % 2) as usize;
-            source.append(partition, Some(number % 1000), Some(number), NOW + i64::from(number));
+            source.append(
+                partition,
+                Some(number % 1000),
+                Some(number),
+                NOW + i64::from(number),
+            );
             if number == 50_500 {
                 source.append(0, None, None, stray);
             }
@@ -122,13 +130,23 @@ fn copying_and_checking_take_no_more_memory_for_a_longer_topic() {
         let ends = vec![i64::from(length / 2); 2];
         let source = || {
             let mut offsets = [0..length / 2, 0..length / 2];
-            move |at: usize| offsets[at].next().map(|it| record(it * 2 + at as u32, it).outline(&layout, at))
+            move |at: usize| {
+                offsets[at]
+                    .next()
+                    .map(|it| record(it * 2 + at as u32, it).outline(&layout, at))
+            }
         };
         let measured = allocation_counter::measure(|| {
             let mut next = source();
             let mut read = |at| Ok::<_, Infallible>(next(at).zip(Some(())));
             let (mut merge, due) = (Merge::default(), ends.clone());
-            let Ok(()) = merge.begin(&Round { due, visible: ends.clone() }, &mut read);
+            let Ok(()) = merge.begin(
+                &Round {
+                    due,
+                    visible: ends.clone(),
+                },
+                &mut read,
+            );
             while let Ok(Some((outline, ()))) = merge.next(&mut read) {
                 copy.progress.add(&outline);
             }
@@ -146,5 +164,8 @@ fn copying_and_checking_take_no_more_memory_for_a_longer_topic() {
         measured.bytes_max
     };
     let (short, long) = (peak(250_000), peak(1_000_000));
-    assert!(long < short + short / 10 && long < 48 << 20, "{short} and {long} bytes");
+    assert!(
+        long < short + short / 10 && long < 48 << 20,
+        "{short} and {long} bytes"
+    );
 }

@@ -8,8 +8,14 @@ use crate::topic::{Copy, NOW, Topic, layout, seeded, topics};
 const VERSION_1: [&[(i64, &str)]; 2] = [
     &[(2, r#"{"kpart_copy":1}"#), (1, r#"{"kpart_copy":1}"#)],
     &[
-        (3, r#"{"kpart_copy":1,"part":{"start":0,"records":3,"chain":14082711714890821649,"newest":1800000000002},"whole":{"origin":{"source":"orders","source_id":"1","destination_id":null,"scheme":"murmur2","rule":0},"source_partitions":2,"partitions":2,"totals":{"sum":14894150294736376493,"aborted":0,"caught_up_at":1800000000000,"may_lack_tombstones":false}}}"#),
-        (0, r#"{"kpart_copy":1,"part":{"start":0,"records":0,"chain":0,"newest":null}}"#),
+        (
+            3,
+            r#"{"kpart_copy":1,"part":{"start":0,"records":3,"chain":14082711714890821649,"newest":1800000000002},"whole":{"origin":{"source":"orders","source_id":"1","destination_id":null,"scheme":"murmur2","rule":0},"source_partitions":2,"partitions":2,"totals":{"sum":14894150294736376493,"aborted":0,"caught_up_at":1800000000000,"may_lack_tombstones":false}}}"#,
+        ),
+        (
+            0,
+            r#"{"kpart_copy":1,"part":{"start":0,"records":0,"chain":0,"newest":null}}"#,
+        ),
     ],
 ];
 
@@ -76,7 +82,10 @@ proptest! {
 fn version_1_opens_and_still_vouches_for_its_records() {
     let progress = load(&version_1()).unwrap().unwrap();
     assert_eq!((progress.records(), &progress.positions), (3, &vec![2, 1]));
-    let copy = Copy { progress, ..stored_copy() };
+    let copy = Copy {
+        progress,
+        ..stored_copy()
+    };
     assert_eq!(copy.check(&[], &[]).verdict, Verdict::Exact);
 }
 
@@ -100,9 +109,18 @@ fn progress_that_something_else_has_changed_is_refused() {
     };
     assert_eq!(changed(|it| it[1].clear()), Ok(None));
     assert_eq!(changed(|it| it[0].clear()), Err(Unreadable::Incomplete));
-    assert_eq!(changed(|it| drop(it[1].remove(0))), Err(Unreadable::Incomplete));
-    assert_eq!(changed(|it| it[0][1].metadata.clear()), Err(Unreadable::Foreign));
-    assert_eq!(changed(|it| it[1][1].metadata = b"\xff".into()), Err(Unreadable::Foreign));
+    assert_eq!(
+        changed(|it| drop(it[1].remove(0))),
+        Err(Unreadable::Incomplete)
+    );
+    assert_eq!(
+        changed(|it| it[0][1].metadata.clear()),
+        Err(Unreadable::Foreign)
+    );
+    assert_eq!(
+        changed(|it| it[1][1].metadata = b"\xff".into()),
+        Err(Unreadable::Foreign)
+    );
     let later = changed(|it| it[1][0].metadata = br#"{"kpart_copy":2,"part":[]}"#.into());
     assert_eq!(later, Err(Unreadable::Later(2)));
 }
@@ -110,9 +128,23 @@ fn progress_that_something_else_has_changed_is_refused() {
 #[test]
 fn every_part_of_a_record_counts_in_the_check() {
     let (a, b) = (header(b"a", Some(b"")), header(b"b", Some(b"")));
-    let lists = [vec![a], vec![a, a], vec![a, b], vec![b, a], vec![header(b"a", None)], vec![header(b"a\xff", None)]];
+    let lists = [
+        vec![a],
+        vec![a, a],
+        vec![a, b],
+        vec![b, a],
+        vec![header(b"a", None)],
+        vec![header(b"a\xff", None)],
+    ];
     let plain = with_headers(&[]);
-    let others = [plain, Content { key: None, ..plain }, Content { value: None, ..plain }];
+    let others = [
+        plain,
+        Content { key: None, ..plain },
+        Content {
+            value: None,
+            ..plain
+        },
+    ];
     let contents = lists.iter().map(|it| with_headers(it)).chain(others);
     let sums = Vec::from_iter(contents.map(sum_of));
     assert!((0..sums.len()).all(|at| !sums[..at].contains(&sums[at])));

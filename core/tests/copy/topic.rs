@@ -122,7 +122,12 @@ pub fn layout(partitions: usize) -> Layout {
 }
 
 pub fn limits(settings: &[(&str, &str)]) -> Limits {
-    Limits::new(&settings.iter().map(|it| (it.0.into(), it.1.into())).collect())
+    Limits::new(
+        &settings
+            .iter()
+            .map(|it| (it.0.into(), it.1.into()))
+            .collect(),
+    )
 }
 
 pub struct Copy {
@@ -176,7 +181,8 @@ impl Copy {
             count += 1;
         }
         self.progress.ends = self.destination.ends.clone();
-        self.progress.advance(merge.positions(), count as u64, &limits(&[]), NOW);
+        self.progress
+            .advance(merge.positions(), count as u64, &limits(&[]), NOW);
         count
     }
 

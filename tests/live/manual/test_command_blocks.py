@@ -1,41 +1,21 @@
 """The commands of the runbook and of the audit's pages, run as written against a real broker."""
 
-import os
 import re
 import shlex
 import shutil
-import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from live import broker as brokers
-from live.auditing import JAVA, KEYS, KPART, write
+from live.auditing import JAVA, KEYS, write
+from live.copying import by_time, consume_to_the_end, histories, records
 from live.waiting import DEADLINE_S
-from support.manual import ROOT, example
+from support.manual import ROOT, example, filled
 
 # The console consumer and `kcat -f` cannot print the binary ones.
 TEXT_KEYS = KEYS[:250]
 CHECKOUT, REFUNDS = {"service": b"checkout"}, {"service": b"refunds"}
-
-
-@pytest.fixture
-def shell(tmp_path):
-    """Runs a script in the test's folder, with the command and that folder on the PATH."""
-    path = os.pathsep.join([str(KPART.parent), str(tmp_path), os.environ["PATH"]])
-
-    def run(script, **variables):
-        env = os.environ | {"PATH": path} | variables
-        options = {"capture_output": True, "text": True, "timeout": DEADLINE_S}
-        return subprocess.run(["bash", "-c", script], cwd=tmp_path, env=env, **options)
-
-    return run
-
-
-def filled(text, values):
-    for shown, value in values.items():
-        assert shown in text
-        text = text.replace(shown, value)
-    return text
 
 
 def outcome(done):
@@ -59,11 +39,12 @@ def mixed_topic(broker):
     return topic
 
 
-def test_the_runbook_leads_from_symptom_to_proof(broker, shell, tmp_path):
-    topic, healthy = mixed_topic(broker), healthy_topic(broker)
+def test_the_runbook_leads_from_symptom_to_a_repaired_topic(broker, shell, tmp_path):
+    topic, healthy, group = mixed_topic(broker), healthy_topic(broker), brokers.unique("group")
 
     def follow(step, topic=topic):
         values = {"localhost:9092": broker.address, "orders": topic, "customer-1176": "order-7"}
+        values |= {"billing": group}
         return shell(filled(example("runbook-variables"), values) + step)
 
     assert follow(example("runbook-trace")).stdout.startswith("SPLIT: 3 records under 1 key")
@@ -76,6 +57,13 @@ def test_the_runbook_leads_from_symptom_to_proof(broker, shell, tmp_path):
     assert follow(example("runbook-record")).returncode == 1
     assert sorted(path.name for path in tmp_path.iterdir()) == ["audit.html", "split.csv"]
 
+    def drain():
+        with ThreadPoolExecutor() as pool:
+            waiting = pool.submit(follow, example("runbook-wait"))
+            consume_to_the_end(broker, group, topic, {"auto.offset.reset": "earliest"})
+            assert waiting.result().stdout.startswith("DRAINED")
+
+    drain()
     prove = example("runbook-prove")
     assert (follow(example("runbook-bookmark")).returncode, follow(prove).returncode) == (3, 3)
     write(broker, topic, KEYS, JAVA, headers=CHECKOUT)
@@ -87,8 +75,23 @@ def test_the_runbook_leads_from_symptom_to_proof(broker, shell, tmp_path):
     write(broker, topic, KEYS, headers=REFUNDS)
     assert outcome(follow(prove)) == (1, "FAIL")
 
+    repaired = f"{topic}-repaired"
+    assert (
+        f"kpart copy -b {broker.address} -t {topic} --to {repaired} -n 12 --scheme murmur2\n" in found.stdout
+    )
+    assert follow(example("runbook-copy")).stdout.startswith("COPIED")
+    write(broker, topic, KEYS, JAVA, value=b"last")
+    drain()
+    cut_over = follow(example("runbook-cut-over"))
+    assert (cut_over.returncode, cut_over.stdout.split()[0]) == (0, "COPIED")
+    assert outcome(follow(example("runbook-repaired"))) == (0, "PASS")
+    assert outcome(follow(example("runbook-trace"), repaired)) == (0, "TOGETHER")
+    assert histories(records(broker, repaired)) == histories(by_time(records(broker, topic)))
+    write(broker, repaired, KEYS, JAVA, value=b"new")
+    assert [it.value() for it in consume_to_the_end(broker, group, repaired)] == [b"new"] * len(KEYS)
+
     watch = example("runbook-watch")
-    assert [outcome(follow(watch)), outcome(follow(watch, healthy))] == [(1, "FAIL"), (0, "PASS")]
+    assert [outcome(follow(watch)), outcome(follow(watch, repaired))] == [(1, "FAIL"), (0, "PASS")]
 
 
 @pytest.mark.parametrize(

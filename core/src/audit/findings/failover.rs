@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::support::when;
-use super::{Finding, REBUILD, about};
+use super::{Finding, about};
 use crate::audit::examine::Topic;
 use crate::audit::identify::REQUIRED;
 use crate::audit::span::Span;
@@ -92,11 +92,10 @@ pub fn find(topic: &Topic) -> Option<Finding> {
         partitions(&went_to),
         about(index, index.weigh(strays.keys.iter().copied()), "key"),
     );
-    let fix = format!(
-        "Make the producer wait or fail while a key's partition is unavailable. Its partitioner must \
-         choose among all partitions, and not among the available ones. {REBUILD}"
-    );
+    let fix = "Make the producer wait or fail while a key's partition is unavailable. Its partitioner must \
+         choose among all partitions, and not among the available ones.";
     let finding = Finding::fault(summary, fix)
+        .misplacing()
         .figure("unavailable", down)
         .figure("went_to", went_to);
     let finding = finding

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Way;
+use super::repair::Leftovers;
+use super::{Repair, Way};
 use crate::audit::key_index::KeyIndex;
 use crate::audit::span::Span;
 use crate::audit::{Routing, ShownKey, shown};
@@ -47,6 +48,11 @@ pub struct Finding {
     /// The ways for producers to agree, the one that moves the fewest keys first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ways: Vec<Way>,
+    /// The copy that repairs the records that are already written, where one does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<Repair>,
+    #[serde(skip)]
+    pub(in crate::audit) leftovers: Leftovers,
     /// Which of two topics it is about, counted from 0. `None` means both, or the only one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic: Option<usize>,
@@ -112,6 +118,8 @@ impl Finding {
             sender: None,
             routing: None,
             ways: Vec::new(),
+            copy: None,
+            leftovers: Leftovers::None,
             topic: None,
         }
     }

@@ -1,7 +1,7 @@
 //! A producer sends everything to one partition, whatever the key.
 
 use super::support::{Strays, when};
-use super::{Finding, REBUILD, about};
+use super::{Finding, about};
 use crate::audit::examine::Topic;
 use crate::audit::identify::{REQUIRED, commonest, histogram, surprise};
 use crate::audit::span::Span;
@@ -61,8 +61,9 @@ pub fn find(topic: &Topic) -> Option<Finding> {
         }
         _ => "a partition set on the record, or a fixed partitioner",
     };
-    let fix = format!("Let the key choose the partition. Look for {causes}. {REBUILD}");
+    let fix = format!("Let the key choose the partition. Look for {causes}.");
     let finding = Finding::fault(summary, fix)
+        .misplacing()
         .figure("partition", partition)
         .figure("keys", keys);
     let times = since.map_or(times, |start| {

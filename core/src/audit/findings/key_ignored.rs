@@ -1,7 +1,7 @@
 //! A key's records are as scattered as chance would leave them.
 
 use super::support::{collision_rate, splits, step_rate};
-use super::{Finding, REBUILD, about};
+use super::{Finding, about};
 use crate::audit::examine::Topic;
 use crate::audit::identify::histogram;
 use crate::words::{partitions, percent, some_of};
@@ -86,10 +86,11 @@ pub fn find(topic: &Topic) -> Option<Finding> {
     let fix = format!(
         "Make the producer hash the key's bytes. Turn off any round-robin, random or fixed \
          partitioner, and do not hash an object's identity, such as a Java byte array's hashCode(). \
-         These clients ignore the key by default: {}. {REBUILD}",
+         These clients ignore the key by default: {}.",
         some_of(settings, 8),
     );
     let finding = Finding::fault(sentences.join(" "), fix)
+        .misplacing()
         .figure("records", strays.records)
         .figure("split_keys", split_keys)
         .figure("partitions_used", used.len());

@@ -2,7 +2,7 @@
 
 use super::succession::share_a_scheme;
 use super::support::splits;
-use super::{Finding, REBUILD, about, agreement};
+use super::{Finding, about, agreement};
 use crate::audit::Writer;
 use crate::audit::examine::Topic;
 use crate::audit::identify::WriterSet;
@@ -46,7 +46,7 @@ pub fn find(topic: &Topic) -> Option<Finding> {
     let fix = format!(
         "Put every producer on {}, which moves {} of the keys. Stop the producers that must \
          change, let the consumers drain the topic, then switch. Prove it with --expect {0} \
-         --bookmark FILE. {REBUILD}",
+         --bookmark FILE.",
         ways[0].scheme,
         percent(ways[0].moved_key_share),
     );
@@ -55,6 +55,7 @@ pub fn find(topic: &Topic) -> Option<Finding> {
     let keeps = keeps.fold(0, |set: WriterSet, (bit, _)| set | 1 << bit);
     let must_change = |by: WriterSet| by != 0 && by & keeps == 0;
     let finding = Finding::fault(summary, fix)
+        .misplacing()
         .figure("split_keys", split_keys)
         .figure("misplaced_keys", split_keys + whole_keys)
         .keys(hashed, &split)

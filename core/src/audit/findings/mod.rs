@@ -15,6 +15,7 @@ mod keys_never_repeat;
 mod mixed_writers;
 mod no_useful_key;
 mod renumbered;
+mod repair;
 mod routed_by_part;
 mod stale_count;
 mod succession;
@@ -29,7 +30,8 @@ mod useless_tombstones;
 pub(super) use agreement::way_to_expected;
 pub use agreement::{Change, Setting, Way};
 pub use finding::{Example, Finding, Sender, Severity};
-pub(super) use support::{REBUILD, about};
+pub use repair::Repair;
+pub(super) use support::about;
 pub(super) use twin_keys::TwinGroups;
 
 use super::examine::Topic;
@@ -92,10 +94,12 @@ const KINDS: &[Kind<Topic>] = &[
 ];
 
 pub(super) fn of(topic: &Topic) -> Vec<Finding> {
-    match topic.keys_are_unconfirmed() {
-        true => Vec::new(),
-        false => run(KINDS, topic),
+    if topic.keys_are_unconfirmed() {
+        return Vec::new();
     }
+    let mut findings = run(KINDS, topic);
+    repair::advise(&mut findings, topic);
+    findings
 }
 
 /// Faults first, and otherwise in the order of `kinds`.

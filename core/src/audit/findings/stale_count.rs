@@ -1,6 +1,6 @@
 //! A writer that has not ended uses fewer partitions than the topic has.
 
-use super::{Example, Finding, REBUILD, about};
+use super::{Example, Finding, about};
 use crate::audit::examine::Topic;
 use crate::audit::identify::Candidate;
 
@@ -23,15 +23,14 @@ pub fn find(topic: &Topic) -> Option<Finding> {
             about(index, split_keys, "key")
         ),
     };
-    let fix = format!(
-        "Restart the producer, or make it refresh its metadata. Its keys then move, so let the \
-         consumers drain the topic first. For a mirror, give both topics the same count. {REBUILD}"
-    );
+    let fix = "Restart the producer, or make it refresh its metadata. Its keys then move, so let the \
+         consumers drain the topic first. For a mirror, give both topics the same count.";
     let bit = topic
         .writers
         .iter()
         .position(|it| std::ptr::eq(it, *stale))?;
     let finding = Finding::hint(summary, fix)
+        .misplacing()
         .fault_if(!is_alone)
         .figure("partitions_used", used.get())
         .figure("split_keys", split_keys);

@@ -9,12 +9,6 @@ use crate::audit::span::Span;
 use crate::audit::{Verdict, Writer};
 use crate::words::{brief_times, counted};
 
-/// Tombstones sent to the partitions with misplaced records would delete live keys, so no finding
-/// advises them.
-pub const REBUILD: &str = "Records that are already written stay where they are. If the topic is \
-    compacted, write it again into a new topic, because clearing the old copies in place can \
-    delete live keys for its readers.";
-
 const MIN_CULPRITS: usize = 3;
 /// A sender's records are at fault this many times as often as the others.
 const SENDER_CONTRAST: f64 = 5.0;

@@ -2,7 +2,7 @@
 
 use super::succession::share_a_scheme;
 use super::support::splits;
-use super::{Finding, REBUILD, about, agreement};
+use super::{Finding, about, agreement};
 use crate::audit::Writer;
 use crate::audit::attribute::Attributed;
 use crate::audit::examine::Topic;
@@ -20,11 +20,15 @@ pub fn find(topic: &Topic) -> Option<Finding> {
     let inside = inside_window(topic).or_else(|| from_one_partition(topic));
     let mut finding = inside.or_else(|| before_window(topic, topic.earlier.as_ref()?))?;
     if agreement::way_to_expected(topic).is_some() {
-        finding.fix = format!("The present writer is not the expected one. {REBUILD}");
+        finding.fix = "The present writer is not the expected one.".to_owned();
     }
     // With an expected scheme, only present writers matter. That check already fails on an old
     // writer's records in the window.
-    Some(finding.fault_if(topic.options.expect.is_none()))
+    Some(
+        finding
+            .misplacing()
+            .fault_if(topic.options.expect.is_none()),
+    )
 }
 
 fn inside_window(topic: &Topic) -> Option<Finding> {
@@ -49,11 +53,9 @@ fn inside_window(topic: &Topic) -> Option<Finding> {
     if silence.is_some_and(|it| it < CONVINCING_SILENCE_MS)
         && !ended.iter().all(|old| share_a_scheme(old, new))
     {
-        finding.fix = format!(
-            "The old writer has been silent for under a minute, so it may only be between batches. \
+        finding.fix = "The old writer has been silent for under a minute, so it may only be between batches. \
              If it has ended, no producer needs a new setting. If both still run, they must agree on \
-             one scheme: stop them, let the consumers drain the topic, then set it. {REBUILD}"
-        );
+             one scheme: stop them, let the consumers drain the topic, then set it.".to_owned();
         finding.ways = agreement::ways(topic, &[ended, current].concat());
     }
     Some(finding)
@@ -72,8 +74,7 @@ fn from_one_partition(topic: &Topic) -> Option<Finding> {
         topic.name(&topic.writers[0]),
         splits(index, split_keys),
     );
-    let finding =
-        Finding::fault(summary, format!("{SETTLED} {REBUILD}")).figure("split_keys", split_keys);
+    let finding = Finding::fault(summary, SETTLED).figure("split_keys", split_keys);
     Some(
         finding
             .during(strays.times)
@@ -123,7 +124,7 @@ fn before_window(topic: &Topic, (earlier, writers): &(Attributed, Vec<Writer>)) 
         Some(new) if !ended.is_empty() => (handover(topic, &ended, new), fix(&ended, new)),
         _ => (
             format!("Some records do not fit {}.", current[0].scheme),
-            format!("Audit the whole topic to see who wrote them. {QUIET} {REBUILD}"),
+            format!("Audit the whole topic to see who wrote them. {QUIET}"),
         ),
     };
     let summary = format!(
@@ -180,6 +181,6 @@ fn handover(topic: &Topic, ended: &[&Writer], new: &Writer) -> String {
 
 fn fix(ended: &[&Writer], new: &Writer) -> String {
     let caution = if is_resize(ended, new) { "" } else { QUIET };
-    let text = format!("{SETTLED} {REBUILD} {caution}");
+    let text = format!("{SETTLED} {caution}");
     text.trim_end().to_owned()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Example, Finding, REBUILD, about};
+use super::{Example, Finding, about};
 use crate::audit::examine::Topic;
 use crate::audit::identity::{Form, Frame, KeyRef, Twins, find_twins, unframed};
 use crate::audit::json_fields;
@@ -171,19 +171,17 @@ impl<'a> TwinGroups<'a> {
             .iter()
             .flat_map(|group| group.forms)
             .map(|it| it.to_string());
-        Finding::fault(
-            summary,
-            format!("{} {REBUILD}", remedy(self.groups[0].forms)),
-        )
-        .figure("ids", self.ids)
-        .figure("ids_apart", self.apart)
-        .figure("encodings", Vec::from_iter(BTreeSet::from_iter(forms)))
-        .examples(self.pairs().filter(|pair| self.is_apart(pair)).map(example))
-        .examples(
-            self.pairs()
-                .filter(|pair| !self.is_apart(pair))
-                .map(example),
-        )
+        Finding::fault(summary, remedy(self.groups[0].forms))
+            .miskeying()
+            .figure("ids", self.ids)
+            .figure("ids_apart", self.apart)
+            .figure("encodings", Vec::from_iter(BTreeSet::from_iter(forms)))
+            .examples(self.pairs().filter(|pair| self.is_apart(pair)).map(example))
+            .examples(
+                self.pairs()
+                    .filter(|pair| !self.is_apart(pair))
+                    .map(example),
+            )
     }
 
     fn pairs(&self) -> impl Iterator<Item = &[KeyRef; 2]> {

@@ -1,7 +1,7 @@
 //! Records fit no writer, and no other cause explains them.
 
 use super::support::{Strays, splits, when};
-use super::{Finding, REBUILD, about};
+use super::{Finding, about};
 use crate::audit::examine::Topic;
 use crate::audit::identify::{REQUIRED, surprise};
 use crate::hash::{Digest, murmur::murmur2_unseeded};
@@ -56,11 +56,9 @@ pub fn find(topic: &Topic) -> Option<Finding> {
     }
 
     let fix = match topic.writers.first() {
-        _ if is_unseeded => format!(
-            "Give that producer Kafka's seed, or its client's own murmur2 partitioner. {REBUILD}"
-        ),
+        _ if is_unseeded => "Give that producer Kafka's seed, or its client's own murmur2 partitioner.".to_owned(),
         Some(writer) => format!(
-            "Find that producer by the times, offsets and headers of its records, and put it on {}. {REBUILD}",
+            "Find that producer by the times, offsets and headers of its records, and put it on {}.",
             writer.schemes[0]
         ),
         None if split_keys == 0 => {
@@ -68,14 +66,18 @@ pub fn find(topic: &Topic) -> Option<Finding> {
             this topic, and of any topic that is joined to it, must use the same one."
                 .to_owned()
         }
-        None => format!(
-            "Find the producers by the times, offsets and headers of their records, and put all on one scheme. {REBUILD}"
-        ),
+        None => "Find the producers by the times, offsets and headers of their records, and put all on one scheme.".to_owned(),
     };
     let finding = Finding::fault(summary, fix)
         .figure("records", strays.records)
         .figure("keys", keys)
         .figure("split_keys", split_keys);
+    let may_be_meant = topic.writers.is_empty() && split_keys == 0 && !is_unseeded;
+    let finding = if may_be_meant {
+        finding
+    } else {
+        finding.misplacing()
+    };
     Some(
         finding
             .during(strays.times)

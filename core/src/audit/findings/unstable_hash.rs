@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::support::{collision_rate, step_rate};
-use super::{Finding, REBUILD, about};
+use super::{Finding, about};
 use crate::audit::examine::Topic;
 use crate::audit::identify::{REQUIRED, surprise};
 use crate::words::{brief_time, counted, exact_time, some_of};
@@ -70,10 +70,9 @@ pub fn find(topic: &Topic) -> Option<Finding> {
         some_of(restarts.iter().map(|&it| brief_time(it)), 3),
         about(index, split_keys, "key"),
     );
-    let fix = format!(
-        "Place keys by a hash that is the same in every process, such as murmur2. {REBUILD}"
-    );
+    let fix = "Place keys by a hash that is the same in every process, such as murmur2.";
     let finding = Finding::fault(summary, fix)
+        .misplacing()
         .figure(
             "changes",
             Vec::from_iter(restarts.into_iter().take(100).map(exact_time)),

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Example, Finding, REBUILD, about};
+use super::{Example, Finding, about};
 use crate::Scheme;
 use crate::audit::collect::{Ending, Placement};
 use crate::audit::examine::Topic;
@@ -120,7 +120,7 @@ fn in_another_partition(topic: &Topic) -> Option<Misses> {
             "Send each of those tombstones again with a producer that places keys by {}, if the key should still be deleted.",
             writer.schemes[0]
         ),
-        _ => format!("Mend the placement first. {REBUILD}"),
+        _ => "Mend the placement first, and repair the topic as that finding says.".to_owned(),
     };
     Some(Misses {
         keys: keys.into_iter().map(|key| (key, None)).collect(),

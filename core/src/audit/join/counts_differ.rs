@@ -14,8 +14,10 @@ pub fn find(pair: &Pair) -> Option<Finding> {
         "The first topic has {left} partitions and the second has {right}. A join reads the same \
          partition of both, so it needs equal counts."
     );
-    let fix = "Repartition one side in the join, or write it into a new topic with the other's \
-        count. Adding partitions to a topic that has records moves its keys, and leaves the old ones behind.";
-    let finding = Finding::fault(summary, fix).figure("partitions", vec![left.get(), right.get()]);
+    let fix = "Repartition one side in the join, or give both topics one count. Do not just \
+        add partitions to a topic that has records, because that moves its keys.";
+    let finding = Finding::fault(summary, fix)
+        .misplacing()
+        .figure("partitions", vec![left.get(), right.get()]);
     (left != right && is_known).then(|| finding.examples(pair.examples(pair.apart())))
 }

@@ -11,7 +11,8 @@ use super::examine::{self, Topic};
 use super::findings::{self, Example, Kind, kind};
 use super::key_index::KeyIndex;
 use super::summarize;
-use super::{Audit, Finding, Report, Verdict};
+use super::{Audit, Finding, Repair, Report, Verdict};
+use crate::Scheme;
 
 const KINDS: &[Kind<Pair>] = &[
     kind!(twin_keys),
@@ -75,6 +76,9 @@ impl Join {
         let pair = Pair { topics, common };
 
         let mut findings = findings::run(KINDS, &pair);
+        findings
+            .iter_mut()
+            .for_each(|it| it.add_repair(pair.repair()));
         let own = pair.topics.each_ref().map(findings::of);
         let (common_keys, common_keys_apart) =
             (pair.weigh(&pair.common), pair.weigh(&pair.apart()));
@@ -153,6 +157,32 @@ impl Pair {
         let [left, right] = self.indexes();
         keys.into_iter()
             .map(|it| Example::of(left, it[0]).with_twin(Example::of(right, it[1])))
+    }
+
+    /// Copies one topic as the other is placed. The one that Java's scheme writes stays, because
+    /// Kafka Streams needs that, and otherwise the one with more partitions.
+    fn repair(&self) -> Option<Repair> {
+        let is_model = |side: &usize| {
+            let topic = &self.topics[*side];
+            topic.verdict == Verdict::Consistent
+                && topic.options.routing.is_none()
+                && topic
+                    .writers
+                    .first()
+                    .is_some_and(|it| it.partitions == topic.partitions)
+        };
+        let placement = |side: usize| {
+            (
+                self.topics[side].writers[0].schemes[0],
+                self.topics[side].partitions,
+            )
+        };
+        let kept = [1, 0].into_iter().filter(is_model).max_by_key(|&side| {
+            let (scheme, partitions) = placement(side);
+            (scheme == Scheme::Murmur2, partitions)
+        })?;
+        let (scheme, partitions) = placement(kept);
+        Some(Repair::new(scheme, partitions, Some(1 - kept)))
     }
 
     fn have_one_scheme(&self) -> bool {

@@ -3,7 +3,7 @@
 use super::Pair;
 use crate::audit::Finding;
 use crate::audit::examine::Topic;
-use crate::audit::findings::{REBUILD, about};
+use crate::audit::findings::about;
 use crate::words::number;
 
 pub fn find(pair: &Pair) -> Option<Finding> {
@@ -36,15 +36,14 @@ pub fn find(pair: &Pair) -> Option<Finding> {
         about(first, pair.weigh(&pair.common), "key"),
         number(keys_apart),
     );
-    let fix = format!(
-        "Repartition one side in the join, or put both topics' producers on one scheme. Kafka \
-         Streams and ksqlDB repartition by murmur2, and `kpart clients` has each client's setting for it. {REBUILD}"
-    );
+    let fix = "Repartition one side in the join, or put both topics' producers on one scheme. Kafka \
+         Streams and ksqlDB repartition by murmur2, and `kpart clients` has each client's setting for it.";
     let schemes = pair
         .topics
         .each_ref()
         .map(|it| it.writers.first().map(|it| it.schemes[0].name()));
     let finding = Finding::fault(summary, fix)
+        .misplacing()
         .figure("schemes", schemes.to_vec())
         .figure("keys_apart", keys_apart);
     Some(finding.examples(pair.examples(apart)))
