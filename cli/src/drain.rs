@@ -116,7 +116,7 @@ impl Goal<'_> {
     fn positions(&self, group: &str) -> Result<Vec<i64>> {
         let offsets = self
             .views
-            .all
+            .groups
             .commits(group)?
             .offsets(self.topic, self.ends.len());
         Ok(Vec::from_iter(
@@ -128,7 +128,7 @@ impl Goal<'_> {
     }
 
     fn doubt_about(&self, group: &str) -> Result<Option<String>> {
-        let commits = self.views.all.commits(group)?;
+        let commits = self.views.groups.commits(group)?;
         let offsets = commits.offsets(self.topic, self.ends.len());
         // The group may have read on since the goal was set.
         let ends = self.views.ends(self.topic, self.count)?;

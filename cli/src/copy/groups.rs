@@ -32,7 +32,7 @@ impl Job<'_> {
                 shown(group.as_bytes())
             );
         }
-        let (brokers, to) = (&self.views.all, &self.args.to);
+        let (brokers, to) = (&self.views.groups, &self.args.to);
         for (group, carried) in self.args.groups.iter().zip(groups) {
             let had_offsets = !brokers.commits(group)?.of(to).is_empty();
             if carried.deleted == 0 {
@@ -49,7 +49,7 @@ impl Job<'_> {
             group != self.id,
             "the group {name} holds the copy's own progress: leave it out"
         );
-        let members = self.views.all.members(group)?;
+        let members = self.views.groups.members(group)?;
         let active = format!(
             "is still active, with {}",
             counted(members as u64, "member")
@@ -64,7 +64,7 @@ impl Job<'_> {
                 "The group {name} {active}. Stop its consumers before you finish the copy."
             ));
         }
-        let commits = self.views.all.commits(group)?;
+        let commits = self.views.groups.commits(group)?;
         ensure!(
             !commits.of(source).is_empty(),
             "the group {name} has no offsets in {source}, so there is nothing to carry over. Check \

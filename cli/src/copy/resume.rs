@@ -41,7 +41,7 @@ fn stored(views: &Views, to: &Destination, id: &str) -> Result<Option<Progress>>
     if to.is_missing {
         return Ok(None);
     }
-    let commits = views.all.commits(id)?;
+    let commits = views.groups.commits(id)?;
     let name = &to.topic.name;
     let progress = Progress::from_commits(name, |topic| commits.of(topic)).map_err(|cause| {
         anyhow!(

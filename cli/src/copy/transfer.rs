@@ -80,7 +80,7 @@ impl Job<'_> {
             }
             writer.abort()?;
             tell(format_args!(
-                "A transaction failed, so the copy goes on from the one before: {error}"
+                "A transaction failed, so the copy goes on from the one before: {error:#}"
             ));
         }
     }

@@ -1,8 +1,10 @@
 //! Reads and sets consumer groups' offsets, without joining the groups.
 #![allow(unsafe_code)]
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::CString;
+use std::mem::ManuallyDrop;
 use std::{ptr, slice};
 
 use anyhow::{Context, Result};
@@ -13,7 +15,7 @@ use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::admin::{Request, only, text};
-use super::{Cluster, Failure, patiently};
+use super::{Cluster, Failure, Settings, patiently};
 
 /// All that one group has committed.
 #[derive(Default)]
@@ -35,13 +37,20 @@ impl Commits {
     }
 }
 
-impl Cluster {
+/// A client for requests to groups' coordinators.
+pub struct Groups(RefCell<Cluster>);
+
+impl Groups {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        Ok(Self(RefCell::new(Cluster::new(settings.clone())?)))
+    }
+
     /// Offsets that an open transaction holds are not among them.
     pub fn commits(&self, group: &str) -> Result<Commits> {
         let name = CString::new(group)?;
         // SAFETY: the request copies its arguments. The result belongs to the event, which outlives
         // `read`.
-        let ask = || unsafe {
+        let ask = |client: &Cluster| unsafe {
             let send = |it: &Request| {
                 let mut all =
                     native::rd_kafka_ListConsumerGroupOffsets_new(name.as_ptr(), ptr::null());
@@ -50,13 +59,13 @@ impl Cluster {
                 );
                 native::rd_kafka_ListConsumerGroupOffsets_destroy(all);
             };
-            self.ask(send, |event| {
-                self.commits_in(only(|count| {
+            client.ask(send, |event| {
+                client.commits_in(only(|count| {
                     native::rd_kafka_ListConsumerGroupOffsets_result_groups(event, count)
                 })?)
             })
         };
-        patiently(|| or_empty(ask())).with_context(|| {
+        or_empty(self.patiently(ask)).with_context(|| {
             format!(
                 "cannot read the offsets of the group {}",
                 shown(group.as_bytes())
@@ -67,22 +76,22 @@ impl Cluster {
     pub fn members(&self, group: &str) -> Result<usize> {
         let name = CString::new(group)?;
         // SAFETY: as for `commits`.
-        let ask = || unsafe {
+        let ask = |client: &Cluster| unsafe {
             let send = |it: &Request| {
                 let names = &mut name.as_ptr();
                 native::rd_kafka_DescribeConsumerGroups(it.client, names, 1, it.options, it.queue);
             };
-            self.ask(send, |event| {
+            client.ask(send, |event| {
                 let group = only(|count| {
                     native::rd_kafka_DescribeConsumerGroups_result_groups(event, count)
                 })?;
-                self.unless_error(native::rd_kafka_ConsumerGroupDescription_error(group))?;
+                client.unless_error(native::rd_kafka_ConsumerGroupDescription_error(group))?;
                 Ok(native::rd_kafka_ConsumerGroupDescription_member_count(
                     group,
                 ))
             })
         };
-        patiently(|| or_empty(ask()))
+        or_empty(self.patiently(ask))
             .with_context(|| format!("cannot describe the group {}", shown(group.as_bytes())))
     }
 
@@ -94,7 +103,7 @@ impl Cluster {
             list.add_partition_offset(topic, partition, Offset::Offset(offset))?;
         }
         // SAFETY: as for `commits`.
-        let ask = || unsafe {
+        let ask = |client: &Cluster| unsafe {
             let send = |it: &Request| {
                 let mut new =
                     native::rd_kafka_AlterConsumerGroupOffsets_new(name.as_ptr(), list.ptr());
@@ -103,13 +112,13 @@ impl Cluster {
                 );
                 native::rd_kafka_AlterConsumerGroupOffsets_destroy(new);
             };
-            self.ask(send, |event| {
-                self.commits_in(only(|count| {
+            client.ask(send, |event| {
+                client.commits_in(only(|count| {
                     native::rd_kafka_AlterConsumerGroupOffsets_result_groups(event, count)
                 })?)
             })
         };
-        patiently(ask).map(drop).with_context(|| {
+        self.patiently(ask).map(drop).with_context(|| {
             format!(
                 "cannot set the offsets of the group {}",
                 shown(group.as_bytes())
@@ -117,6 +126,27 @@ impl Cluster {
         })
     }
 
+    /// librdkafka remembers a group's coordinator. If that broker dies, every later request waits
+    /// for it to come back, so only a new client finds the next one.
+    fn patiently<T>(&self, ask: impl Fn(&Cluster) -> Result<T>) -> Result<T> {
+        patiently(|| {
+            let answer = ask(&self.0.borrow());
+            let failure = answer
+                .as_ref()
+                .err()
+                .and_then(|it| it.downcast_ref::<Failure>());
+            if failure.is_some_and(|it| it.code == Code::OperationTimedOut) {
+                let fresh = Cluster::new(self.0.borrow().settings.clone())?;
+                let stale = self.0.replace(fresh).consumer;
+                // Closing it may take for ever.
+                std::thread::spawn(move || drop(ManuallyDrop::into_inner(stale)));
+            }
+            answer
+        })
+    }
+}
+
+impl Cluster {
     /// # Safety
     ///
     /// `result` must be alive.

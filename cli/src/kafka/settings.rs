@@ -68,9 +68,8 @@ impl Settings {
         Ok(settings)
     }
 
-    /// For a command that talks to consumer groups for a long time. When librdkafka starts afresh
-    /// after all brokers were down, it goes on waiting for the connection that it had to a group's
-    /// coordinator, which it has closed for good.
+    /// For a command that outlasts a restart of every broker. If librdkafka started afresh then, it
+    /// would go on waiting for the connections to groups' coordinators that it had closed.
     pub fn keeping_brokers(mut self) -> Self {
         self.prefer("metadata.recovery.strategy", "none");
         self.prefer("reconnect.backoff.max.ms", 2000);

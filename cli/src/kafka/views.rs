@@ -8,6 +8,7 @@ use kpart::PartitionCount;
 use kpart::words::shown;
 use rdkafka::Offset;
 
+use super::groups::Groups;
 use super::{Cluster, Settings, patiently};
 
 /// These bound what librdkafka has fetched ahead, over all partitions of a topic.
@@ -18,10 +19,11 @@ const FETCH_BYTES: usize = 2 << 20;
 const TRANSACTION_POLL: Duration = Duration::from_millis(50);
 
 pub struct Views {
-    /// Sees the ends of the logs, and aborted records. It also serves for admin requests.
+    /// Sees the ends of the logs, and aborted records. It also describes and creates topics.
     pub all: Cluster,
     /// Sees only what transactions have committed.
     pub committed: Cluster,
+    pub groups: Groups,
 }
 
 impl Views {
@@ -30,7 +32,15 @@ impl Views {
         let all = reader(settings, "read_uncommitted", usize::MAX)?;
         let count = all.partition_count(topic)?;
         let committed = reader(settings, "read_committed", count.get() as usize)?;
-        Ok((Self { all, committed }, count))
+        let groups = Groups::new(settings)?;
+        Ok((
+            Self {
+                all,
+                committed,
+                groups,
+            },
+            count,
+        ))
     }
 
     pub fn starts(&self, topic: &str, count: PartitionCount) -> Result<Vec<i64>> {

@@ -55,6 +55,9 @@ impl Writer {
         settings.force("transactional.id", id);
         settings.force("enable.idempotence", true);
         settings.force("acks", "all");
+        // If a group's coordinator dies, librdkafka waits for it with no timeout, and looks for the
+        // next one only when some other connection opens or closes.
+        settings.force("connections.max.idle.ms", 10_000);
         settings.force("allow.auto.create.topics", false);
         // The brokers judge a record's size, and a transaction's size bounds the queue's bytes.
         settings.force("message.max.bytes", 1_000_000_000);
@@ -312,7 +315,7 @@ impl From<Refusal> for Error {
             ..
         }: Refusal,
     ) -> Self {
-        match needs_abort && !failure.is_lasting() {
+        match needs_abort && !failure.is_lasting() && !failure.is_fenced() {
             true => Aborted(failure.reason).into(),
             false => failure.into(),
         }

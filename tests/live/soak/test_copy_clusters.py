@@ -42,9 +42,11 @@ def test_a_copy_goes_on_while_each_broker_dies_in_turn():
         with running(line) as process:
             read_until(process, "Caught up")
             for node in [1, 2, 3]:
-                write(cluster, source, KEYS * 300, {"linger.ms": 20}, value=b"%d" % node)
+                write(cluster, source, KEYS * 100, {"linger.ms": 20}, value=b"%d" % node)
                 cluster.kill(node)
                 write(cluster, source, KEYS, value=b"without %d" % node)
+                written = len(cluster.read(source))
+                wait_until(lambda n=written: len(cluster.read(destination)) == n, "the copy to catch up")
                 cluster.start(node)
                 topics = [source, destination, "__consumer_offsets", "__transaction_state"]
                 wait_until(
@@ -96,7 +98,6 @@ def test_the_listed_permissions_are_enough_and_each_is_needed(monkeypatch):
             needed += [("TRANSACTIONAL_ID", f"kpart-copy-{to}", "WRITE")]
             allow(broker, [it for at, it in enumerate(needed) if at != withheld])
             done = run("copy", "-t", source, "--to", to, "-n", "3", "--group", group)
-            print(withheld is not None and needed[withheld], done.stderr)
             if withheld is None:
                 assert done.returncode == 0, done.stderr
             else:
