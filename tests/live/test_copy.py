@@ -189,6 +189,39 @@ def test_a_second_copy_takes_over_from_the_first(broker):
     assert_is_a_copy(broker, source, destination)
 
 
+def test_a_copy_goes_on_by_itself_after_a_failed_transaction(broker):
+    source, destination = split_topic(broker, KEYS), unique("copy")
+    other = broker.producer({"transactional.id": unique("writer")})
+    other.init_transactions(DEADLINE_S)
+    with running(command(broker, source, destination, "-n", "2", "--follow", "--json")) as process:
+        read_until(process, "Caught up")
+        # This moves the end of the log, so the copy cannot vouch for its next transaction.
+        other.begin_transaction()
+        other.produce(destination, b"aborted", b"key")
+        assert other.flush(DEADLINE_S) == 0
+        other.abort_transaction(DEADLINE_S)
+        write(broker, source, KEYS)
+        read_until(process, "A transaction failed")
+        process.terminate()
+        report = ended(process)
+    aborted = len(records(broker, destination, "read_uncommitted")) - 1200
+    assert (report["exit"], report["records"], report["aborted_records"]) == (0, 1200, aborted), report
+    assert_is_a_copy(broker, source, destination)
+
+
+def test_an_interrupted_copy_is_no_all_clear(broker):
+    source, destination = broker.create_topic(3), broker.create_topic(2)
+    write(broker, source, KEYS * 400, {"linger.ms": 50, "queue.buffering.max.messages": 200_000})
+    with running(command(broker, source, destination, "--json")) as process:
+        while not any(broker.end_offsets(destination).values()):
+            assert process.poll() is None
+        process.send_signal(signal.SIGINT)
+        report = ended(process)
+    assert (report["exit"], report["status"], report["check"]) == (3, "stopped", None)
+    report = copy(broker, source, destination)
+    assert (report["exit"], report["check"]["matched"], report["aborted_records"]) == (0, 120_000, 0)
+
+
 def test_the_check_fails_when_the_destination_has_lost_records(broker, source):
     destination, group = unique("copy"), unique("group")
     commit(broker, group, source, {0: 1})

@@ -11,7 +11,6 @@ mod streams;
 mod topics;
 mod views;
 mod writer;
-mod zero_time;
 
 pub use cluster::{Cluster, is_out_of_range, may_pass};
 pub use failure::{Failure, PATIENCE, patiently};

@@ -15,6 +15,8 @@ use super::{Cluster, Settings, patiently};
 const QUEUED_BYTES: usize = 3 << 20;
 const QUEUED_RECORDS: usize = 1 << 14;
 const PARTITION_BYTES: (usize, usize) = (16 << 10, 512 << 10);
+/// A fetch is unpacked all at once, and may then be a hundred times as large.
+const PARTITION_FETCH_BYTES: usize = 64 << 10;
 const FETCH_BYTES: usize = 2 << 20;
 const TRANSACTION_POLL: Duration = Duration::from_millis(50);
 
@@ -32,7 +34,7 @@ impl Views {
         let all = reader(settings, "read_uncommitted", usize::MAX)?;
         let count = all.partition_count(topic)?;
         let committed = reader(settings, "read_committed", count.get() as usize)?;
-        let groups = Groups::new(settings)?;
+        let groups = Groups::new(&all.settings)?;
         Ok((
             Self {
                 all,
@@ -82,7 +84,10 @@ fn edges(view: &Cluster, topic: &str, count: PartitionCount, edge: Offset) -> Re
 fn reader(settings: &Settings, isolation: &str, partitions: usize) -> Result<Cluster> {
     let bytes = (QUEUED_BYTES / partitions).clamp(PARTITION_BYTES.0, PARTITION_BYTES.1);
     let mut settings = settings.clone();
-    settings.prefer("max.partition.fetch.bytes", bytes);
+    settings.prefer(
+        "max.partition.fetch.bytes",
+        bytes.min(PARTITION_FETCH_BYTES),
+    );
     settings.prefer("queued.max.messages.kbytes", bytes >> 10);
     settings.prefer("queued.min.messages", (QUEUED_RECORDS / partitions).max(64));
     settings.prefer("fetch.queue.backoff.ms", 2);

@@ -345,3 +345,25 @@ fn a_dump_that_lacks_a_partition_is_no_pass() {
     );
     assert_noted(&gate, "nothing from partition 7");
 }
+
+#[test]
+fn a_copy_is_advised_only_where_it_repairs_the_topic_and_by_the_scheme_that_stays() {
+    let copy =
+        |arguments: &str| report(&format!("audit {arguments}"))["findings"][0]["copy"].take();
+    let switched = report("audit @already_fixed -n 12");
+    let writers = switched["writers"].as_array().unwrap();
+    let present = writers.iter().max_by_key(|it| it["last_time"].as_str());
+    assert_eq!(
+        switched["findings"][0]["copy"]["scheme"],
+        present.unwrap()["schemes"][0]
+    );
+    assert_eq!(copy("@mostly_crc32 -n 12")["scheme"], "crc32");
+    assert_eq!(
+        copy("@mostly_crc32 -n 12 --expect murmur2")["scheme"],
+        "murmur2"
+    );
+    assert_eq!(copy("@python_hash -n 18")["scheme"], "murmur2");
+    for case in ["@schema_id_two_writers -n 15", "@by_prefix -n 12"] {
+        assert_eq!(copy(case), Value::Null);
+    }
+}

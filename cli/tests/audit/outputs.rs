@@ -244,3 +244,16 @@ fn a_gate_that_fails_on_one_writer_gives_the_settings_that_would_pass() {
         json!(null)
     );
 }
+
+#[test]
+fn a_topics_name_cannot_act_in_the_command_that_a_finding_prints() {
+    let command = |topic: &str| {
+        let dump = MIXED.replace("\"mixed\"", &json!(topic).to_string());
+        audit("", dump)["findings"][0]["copy"]["command"].to_string()
+    };
+    for name in ["a; rm b", "$(a)", HOSTILE] {
+        assert!(command(name).contains(r#" -t \"$TOPIC\" --to \"$TOPIC-repaired\" -n "#));
+    }
+    assert!(command("-a").contains(" -t=-a --to=-a-repaired -n "));
+    assert!(command(&"a".repeat(249)).contains(&format!(" --to {}-repaired ", "a".repeat(240))));
+}

@@ -1,7 +1,10 @@
-//! Writes fetched records into one topic in transactions, exactly as they are.
+//! A transactional producer for one topic.
 //!
 //! It calls librdkafka itself, because rdkafka's producer takes header names only as text.
 #![allow(unsafe_code)]
+
+mod send;
+mod zero_time;
 
 use std::ffi::CString;
 use std::mem::ManuallyDrop;
@@ -10,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use kpart::copy::Commit;
-use rdkafka::bindings::{self as native, rd_kafka_vtype_t as Field};
+use rdkafka::bindings as native;
 use rdkafka::client::{Client, DefaultClientContext};
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::types::RDKafkaType;
@@ -18,13 +21,12 @@ use rdkafka::{Offset, TopicPartitionList};
 
 use super::admin::{FINE, text};
 use super::failure::PATIENCE;
-use super::{Failure, Message, Settings, zero_time};
+use super::{Failure, Settings};
 
 const BATCH_BYTES: usize = 1_000_000;
 const QUEUED_RECORDS: usize = 50_000;
 const CALL_WAIT_MS: i32 = 5000;
 const CONNECT_WAIT: Duration = Duration::from_secs(1);
-const FULL_QUEUE_WAIT: Duration = Duration::from_millis(1);
 /// The brokers store one request's offsets as one batch, which has a limit of about 1 MB.
 const COMMITS_IN_REQUEST: usize = 500;
 
@@ -98,80 +100,6 @@ impl Writer {
         let start = |client| unsafe { native::rd_kafka_init_transactions(client, CALL_WAIT_MS) };
         writer.call(start)?;
         Ok(writer)
-    }
-
-    /// Begins a transaction if none is open.
-    pub fn send(&mut self, message: Message, partition: usize) -> Result<()> {
-        self.begin()?;
-        let timestamp = message.timestamp();
-        let mut has_zero_time = false;
-        let mut headers = ptr::null_mut();
-        // SAFETY: the message is alive. Its headers are ours from here, and stay null if it has none.
-        let raw = unsafe {
-            native::rd_kafka_message_detach_headers(message.ptr(), &mut headers);
-            &*message.ptr()
-        };
-        type Value = native::rd_kafka_vu_s__bindgen_ty_1;
-        let field = |vtype, u| native::rd_kafka_vu_t { vtype, u };
-        let bytes = |ptr, size| Value {
-            mem: native::rd_kafka_vu_s__bindgen_ty_1__bindgen_ty_1 { ptr, size },
-        };
-        let mark = match timestamp {
-            0 => (&raw mut has_zero_time).cast(),
-            _ => ptr::null_mut(),
-        };
-        let fields = [
-            field(
-                Field::RD_KAFKA_VTYPE_RKT,
-                Value {
-                    rkt: self.topic.as_ptr(),
-                },
-            ),
-            field(
-                Field::RD_KAFKA_VTYPE_PARTITION,
-                Value {
-                    i32_: partition as i32,
-                },
-            ),
-            field(
-                Field::RD_KAFKA_VTYPE_MSGFLAGS,
-                Value {
-                    i: native::RD_KAFKA_MSG_F_COPY,
-                },
-            ),
-            field(Field::RD_KAFKA_VTYPE_KEY, bytes(raw.key, raw.key_len)),
-            field(Field::RD_KAFKA_VTYPE_VALUE, bytes(raw.payload, raw.len)),
-            field(Field::RD_KAFKA_VTYPE_TIMESTAMP, Value { i64_: timestamp }),
-            field(Field::RD_KAFKA_VTYPE_OPAQUE, Value { ptr: mark }),
-            field(Field::RD_KAFKA_VTYPE_HEADERS, Value { headers }),
-        ];
-        loop {
-            // SAFETY: each field has the value of its type. A success copies the bytes and takes the
-            // headers, and a failure leaves the headers to us.
-            let sent = unsafe {
-                let client = self.client.native_ptr();
-                self.outcome(native::rd_kafka_produceva(
-                    client,
-                    fields.as_ptr(),
-                    fields.len(),
-                ))
-            };
-            let Err(refusal) = sent else { break };
-            if refusal.failure.code == Code::QueueFull {
-                std::thread::sleep(FULL_QUEUE_WAIT);
-                continue;
-            }
-            if !headers.is_null() {
-                // SAFETY: they are still ours.
-                unsafe { native::rd_kafka_headers_destroy(headers) };
-            }
-            return Err(self.transaction_fault().unwrap_or(refusal).into());
-        }
-        ensure!(
-            timestamp != 0 || has_zero_time,
-            "this build of librdkafka cannot write the timestamp 0"
-        );
-        Ok(())
     }
 
     /// Waits until the brokers have every record that was sent, or have refused one.

@@ -2,7 +2,6 @@
 //!
 //! No call of librdkafka's writes it. An interceptor is given the record before it is queued, and
 //! the timestamp lies at a known place behind the public fields.
-#![allow(unsafe_code)]
 
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
@@ -10,7 +9,7 @@ use std::ptr;
 use rdkafka::bindings as native;
 use rdkafka::config::NativeClientConfig;
 
-use super::admin::FINE;
+use crate::kafka::admin::FINE;
 
 /// The start of librdkafka's private `rd_kafka_msg_t`.
 #[repr(C)]
