@@ -4,7 +4,7 @@
 //! coordinator, which takes a permission and makes a new cluster create `__consumer_offsets`.
 #![allow(unsafe_code)]
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::ffi::{CStr, CString, c_void};
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
@@ -19,6 +19,8 @@ use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::message::BorrowedMessage;
 
 use super::admin::{FINE, text};
+
+const TAKEN_AT_ONCE: usize = 128;
 
 pub struct Fetcher<'a> {
     topic: NonNull<native::rd_kafka_topic_t>,
@@ -68,11 +70,20 @@ impl<'a> Fetcher<'a> {
         Ok(())
     }
 
-    pub(super) fn take(&self, partition: i32, wait: Duration) -> Option<Message> {
-        // SAFETY: the handle is ours until drop.
-        let take = |wait| unsafe { native::rd_kafka_consume(self.topic.as_ptr(), partition, wait) };
-        // A wait reads the clock, which costs more than taking a record that is there.
-        (NonNull::new(take(0)).or_else(|| NonNull::new(take(wait.as_millis() as i32)))).map(Message)
+    /// Adds what has been fetched to `messages`, and waits only if that is nothing.
+    pub(super) fn take(&self, partition: i32, wait: Duration, messages: &mut VecDeque<Message>) {
+        let (topic, mut taken) = (self.topic.as_ptr(), [ptr::null_mut(); TAKEN_AT_ONCE]);
+        // SAFETY: the handle is ours until drop, and there is room for as many as we ask for.
+        let count = unsafe {
+            native::rd_kafka_consume_batch(topic, partition, 0, taken.as_mut_ptr(), TAKEN_AT_ONCE)
+        };
+        if count <= 0 {
+            // SAFETY: the handle is ours until drop.
+            taken[0] =
+                unsafe { native::rd_kafka_consume(topic, partition, wait.as_millis() as i32) };
+        }
+        let taken = taken.into_iter().take(count.max(1) as usize);
+        messages.extend(taken.filter_map(NonNull::new).map(Message));
     }
 
     pub fn stop(&mut self, partition: i32) {

@@ -1,5 +1,6 @@
 //! Reads each partition of a topic at its own pace, up to an end that can be moved on.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -32,8 +33,7 @@ struct Lane {
     /// Every record before this has been given out.
     next: i64,
     end: i64,
-    /// A record that came from past the end.
-    ahead: Option<Message>,
+    ahead: VecDeque<Message>,
 }
 
 impl<'a> Streams<'a> {
@@ -69,6 +69,7 @@ impl<'a> Streams<'a> {
     /// Goes on from `offset`, after [`Deleted`].
     pub fn skip_to(&mut self, partition: usize, offset: i64) -> Result<()> {
         self.lanes[partition].next = offset;
+        self.lanes[partition].ahead.clear();
         self.fetcher.stop(partition as i32);
         self.fetcher.start_apart(partition as i32, offset)
     }
@@ -83,8 +84,10 @@ impl<'a> Streams<'a> {
         let lane = &mut self.lanes[partition];
         let mut idle_since = None;
         while lane.next < lane.end {
-            let fetch = || self.fetcher.take(partition as i32, POLL_WAIT);
-            let Some(message) = lane.ahead.take().or_else(fetch) else {
+            if lane.ahead.is_empty() {
+                (self.fetcher).take(partition as i32, POLL_WAIT, &mut lane.ahead);
+            }
+            let Some(message) = lane.ahead.pop_front() else {
                 self.cluster.serve_events();
                 if idle_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
                     let what = format!("no record came for {} s", PATIENCE.as_secs());
@@ -100,7 +103,10 @@ impl<'a> Streams<'a> {
                     lane.next = offset + 1;
                     return Ok(Some(message));
                 }
-                None => (lane.next, lane.ahead) = (offset, Some(message)),
+                None => {
+                    lane.next = offset;
+                    lane.ahead.push_front(message);
+                }
                 // Transaction markers and compaction leave gaps, so the last offset may never come.
                 Some(Code::PartitionEOF) => lane.next = lane.next.max(offset),
                 Some(code) if is_out_of_range(code) => bail!(Deleted {
