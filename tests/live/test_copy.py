@@ -84,6 +84,19 @@ def test_every_part_of_a_record_stays_as_it_is(broker):
     assert {it.partition() for it in others if it.key() is None} == {1}
 
 
+def test_what_fitted_the_sources_message_limit_fits_the_same_limit_again(broker):
+    source, destination = broker.create_topic(1, config={"max.message.bytes": "1000"}), unique("copy")
+    write(broker, source, KEYS, {"batch.size": 500})
+    # The broker takes the sizes up to its limit, and refuses the others.
+    producer = broker.producer({"enable.idempotence": False, "batch.num.messages": 1})
+    for size in range(900, 940):
+        producer.produce(source, b"x" * size, b"key", headers=[("name", None)])
+    assert producer.flush(DEADLINE_S) == 0
+    assert len(KEYS) < broker.end_offsets(source)[0] < len(KEYS) + 40
+    assert copy(broker, source, destination, "-n", "1")["exit"] == 0
+    assert_is_a_copy(broker, source, destination)
+
+
 def test_a_created_destination_has_the_settings_of_its_source(broker):
     own = {"cleanup.policy": "compact", "max.message.bytes": "2000000", "compression.type": "gzip"}
     source = broker.create_topic(1, config=own | {"message.timestamp.type": "LogAppendTime"})

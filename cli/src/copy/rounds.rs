@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Error, Result, bail};
 use kpart::copy::Round;
 
 use super::resume::start_over;
@@ -105,13 +105,11 @@ impl Job<'_> {
             }
         }
         let Some(partition) = open else { return Ok(()) };
-        None.with_context(|| {
-            format!(
-                "a transaction in partition {partition} of {topic} is still open after {} s, and \
+        bail!(
+            "a transaction in partition {partition} of {topic} is still open after {} s, and \
                  the records behind it cannot be read. End it or raise --transaction-wait, and \
                  run the copy again",
-                wait.as_secs()
-            )
-        })
+            wait.as_secs()
+        )
     }
 }
