@@ -12,5 +12,5 @@ bench-chart: venv
 
 test-bench-report: venv
 	$(VENV)/bin/mypy --strict bench/report.py bench/chart.py bench/audit
-	MYPYPATH=tests $(VENV)/bin/mypy --strict --follow-imports=silent bench/copy
+	MYPYPATH=tests:bench/audit $(VENV)/bin/mypy --strict --follow-imports=silent bench/copy
 	$(PYTEST) bench/test_report.py bench/test_chart.py

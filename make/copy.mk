@@ -9,4 +9,4 @@ soak-copy: cli live-kafka
 bench-copy: cli-packages live-kafka | $(BENCH_ROWS)
 	$(NEED) kcat time
 	cargo build --locked --release --package kpart-cli --target-dir target
-	PYTHONPATH=tests $(VENV)/bin/python bench/copy/run.py target/release/kpart | tee $(BENCH_ROWS)/copy.tsv
+	PYTHONPATH=tests:bench/audit $(VENV)/bin/python bench/copy/run.py target/release/kpart | tee $(BENCH_ROWS)/copy.tsv

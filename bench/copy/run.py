@@ -3,10 +3,10 @@
 import json
 import subprocess
 import sys
-import time
-from dataclasses import dataclass
 
 from live.broker import Cluster, shared_broker
+
+from dumps import Run, measure
 
 RECORDS = 1_000_000
 KEYS = 250_000
@@ -17,12 +17,6 @@ JAVA = "-Xpartitioner=murmur2_random"
 PIPE = 'kcat -C -e -q -K: -b "$0" -t "$1" $3 | kcat -P -K: -b "$0" -t "$2" $4'
 # By default, librdkafka pauses for up to a second whenever its queue is full, and at the end.
 TUNED_READER = "-Xqueued.min.messages=10000000 -Xqueued.max.messages.kbytes=2000000 -Xfetch.wait.max.ms=10"
-
-
-@dataclass(frozen=True)
-class Run:
-    rate: float
-    megabytes: float
 
 
 def fill(broker: Cluster, records: int) -> str:
@@ -36,16 +30,6 @@ def fill(broker: Cluster, records: int) -> str:
     return topic
 
 
-def measure(command: list[str], records: int) -> tuple[Run, bytes]:
-    # A child's own peak counts the memory of the process that forked it, so GNU time stands between.
-    start = time.perf_counter()
-    done = subprocess.run(["time", "--quiet", "--format=%M", *command], capture_output=True)
-    seconds = time.perf_counter() - start
-    if done.returncode != 0:
-        sys.exit(f"{command[0]} exited with {done.returncode}: {done.stderr.decode()}")
-    return Run(records / seconds, int(done.stderr.split()[-1]) * 1024 / 1e6), done.stdout
-
-
 def delete(broker: Cluster, topic: str) -> None:
     broker.admin.delete_topics([topic])[topic].result()
 
@@ -53,8 +37,8 @@ def delete(broker: Cluster, topic: str) -> None:
 def copy(kpart: str, broker: Cluster, source: str, records: int) -> Run:
     destination = broker.create_topic(PARTITIONS)
     command = [kpart, "copy", "-b", broker.address, "-t", source, "--to", destination, "--json"]
-    run, output = measure(command, records)
-    check = json.loads(output)["check"]
+    run = measure(command, 0)
+    check = json.loads(run.output)["check"]
     if not check["exact"] or check["matched"] != records:
         sys.exit(f"expected an exact copy of {records} records, but got {check}")
     delete(broker, destination)
@@ -64,7 +48,7 @@ def copy(kpart: str, broker: Cluster, source: str, records: int) -> Run:
 def pipe(broker: Cluster, source: str, reader: str) -> Run:
     destination = broker.create_topic(PARTITIONS)
     arguments = [broker.address, source, destination, reader, JAVA]
-    run, _ = measure(["bash", "-o", "pipefail", "-c", PIPE, *arguments], RECORDS)
+    run = measure(["bash", "-o", "pipefail", "-c", PIPE, *arguments], 0)
     if (written := sum(broker.end_offsets(destination).values())) != RECORDS:
         sys.exit(f"kcat wrote {written} of {RECORDS} records")
     delete(broker, destination)
@@ -83,7 +67,9 @@ def main(kpart: str) -> None:
         for topic in [small, large]:
             delete(broker, topic)
 
-    ours, default, tuned = (f"{max(run.rate for run in runs):.0f}" for runs in zip(*rounds, strict=True))
+    ours, default, tuned = (
+        f"{RECORDS / min(run.seconds for run in runs):.0f}" for runs in zip(*rounds, strict=True)
+    )
     peak = f"{max(runs[0].megabytes for runs in rounds):.0f}"
     version = subprocess.check_output(["kcat", "-V"], text=True).split("Version ")[1].split()[0]
     peer, tenth = f"kcat {version} piped into kcat", "kpart on a tenth of it"
@@ -91,7 +77,7 @@ def main(kpart: str) -> None:
     for row in [
         (million, ours, peer, default, "records/s", "speedup>=1"),
         (million, ours, f"{peer}, with a queue for the whole topic", tuned, "records/s", ""),
-        (ten_million, f"{tenfold.rate:.0f}", tenth, ours, "records/s", "speedup>=0.8"),
+        (ten_million, f"{10 * RECORDS / tenfold.seconds:.0f}", tenth, ours, "records/s", "speedup>=0.8"),
         (f"{ten_million}: peak memory", f"{tenfold.megabytes:.0f}", tenth, peak, "MB", "ratio<=1.25"),
     ]:
         print(*row, sep="\t")
