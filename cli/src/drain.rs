@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::Status;
 use crate::commands::wait::Args;
-use crate::kafka::{Deleted, Settings, Streams, Views};
+use crate::kafka::{Commits, Deleted, Settings, Streams, Views};
 use crate::meter::{Meter, offsets_between};
 use crate::output::{Output, tell};
 
@@ -68,10 +68,11 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
     let mut notes = Vec::new();
     let mut groups = Vec::new();
     for name in &args.groups {
-        notes.extend(goal.doubt_about(name)?);
+        let commits = views.groups.commits(name)?;
+        notes.extend(goal.doubt_about(name, &commits)?);
         groups.push(Group {
             name,
-            positions: goal.positions(name)?,
+            positions: goal.positions(&commits),
             empty_from: goal.ends.clone(),
             next_look: started,
         });
@@ -113,22 +114,13 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
 }
 
 impl Goal<'_> {
-    fn positions(&self, group: &str) -> Result<Vec<i64>> {
-        let offsets = self
-            .views
-            .groups
-            .commits(group)?
-            .offsets(self.topic, self.ends.len());
-        Ok(Vec::from_iter(
-            offsets
-                .iter()
-                .zip(&self.starts)
-                .map(|(it, start)| *it.max(start)),
-        ))
+    fn positions(&self, commits: &Commits) -> Vec<i64> {
+        let offsets = commits.offsets(self.topic, self.ends.len());
+        let pairs = offsets.iter().zip(&self.starts);
+        pairs.map(|(it, start)| *it.max(start)).collect()
     }
 
-    fn doubt_about(&self, group: &str) -> Result<Option<String>> {
-        let commits = self.views.groups.commits(group)?;
+    fn doubt_about(&self, group: &str, commits: &Commits) -> Result<Option<String>> {
         let offsets = commits.offsets(self.topic, self.ends.len());
         // The group may have read on since the goal was set.
         let ends = self.views.ends(self.topic, self.count)?;
@@ -167,7 +159,7 @@ impl<'a> Group<'a> {
     /// A group commits the offset after its last record. Transaction markers, aborted records and
     /// holes from compaction may lie between that and the end, so only a look can tell.
     fn update(&mut self, goal: &Goal<'_>, is_last: bool) -> Result<()> {
-        let positions = goal.positions(self.name)?;
+        let positions = goal.positions(&goal.views.groups.commits(self.name)?);
         if positions != self.positions {
             self.positions = positions;
             self.next_look = Instant::now() + POLL / 2;

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, ensure};
 use kpart::PartitionCount;
 
 use super::NamedRule;
-use super::wait::{parse_group, parse_topic};
 use crate::input::ClusterArgs;
+use crate::input::names::{parse_group, parse_topic};
 
 #[derive(clap::Args)]
 #[command(after_help = "Run the same command again to go on with a copy that has stopped.")]

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use jiff::{Span, SpanRelativeTo};
 
 use crate::input::ClusterArgs;
-
-pub const MAX_TOPIC_NAME: usize = 249;
+use crate::input::names::{parse_group, parse_topic};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,20 +21,6 @@ pub struct Args {
     pub timeout: Duration,
     #[command(flatten, next_help_heading = "The cluster")]
     pub cluster: ClusterArgs,
-}
-
-pub fn parse_topic(name: &str) -> Result<String> {
-    let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    ensure!(
-        (1..=MAX_TOPIC_NAME).contains(&name.len()) && name.bytes().all(is_legal),
-        "a topic's name has 1 to {MAX_TOPIC_NAME} ASCII letters, digits, dots, hyphens or underscores"
-    );
-    Ok(name.to_owned())
-}
-
-pub fn parse_group(name: &str) -> Result<String> {
-    ensure!(!name.is_empty(), "a group's name cannot be empty");
-    Ok(name.to_owned())
 }
 
 fn parse_timeout(text: &str) -> Result<Duration> {

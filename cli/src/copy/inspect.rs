@@ -168,17 +168,9 @@ impl Job<'_> {
         if offsets == 0 || offsets_between(&views.stable_ends(topic, count)?, &ends) > 0 {
             return Ok(offsets);
         }
-        let mut streams = Streams::new(&views.committed, topic, &progress.positions, &ends)?;
-        for partition in 0..ends.len() {
-            if streams
-                .next(partition)
-                .map_err(|it| self.explain_read(it))?
-                .is_some()
-            {
-                return Ok(offsets);
-            }
-        }
-        Ok(0)
+        let streams = Streams::new(&views.committed, topic, &progress.positions, &ends)?;
+        let record = streams.find_any().map_err(|it| self.explain_read(it))?;
+        Ok(record.map_or(0, |_| offsets))
     }
 
     pub(super) fn ensure_destination_is_unchanged(&self) -> Result<()> {

@@ -31,6 +31,8 @@ struct Job<'a> {
     views: Views,
     source: Topic,
     destination: Destination,
+    /// The name of the layout's rule.
+    scheme: String,
     layout: Layout,
     /// The name of both the group that holds the progress, and the writer.
     id: String,
@@ -57,9 +59,10 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
         views,
         source,
         destination,
+        scheme,
         id,
     };
-    let mut report = Report::new(&job, scheme);
+    let mut report = Report::new(&job);
     job.copy(&mut report)?;
     report.print(out)?;
     Ok(report.status.exit_status())
@@ -68,7 +71,7 @@ pub fn run(args: &Args, out: &mut Output) -> Result<Status> {
 impl Job<'_> {
     fn copy(&mut self, report: &mut Report) -> Result<()> {
         // Nothing is changed before the first write, not even by ending another copy's writer.
-        let before = self.look_before_writing(&report.scheme)?;
+        let before = self.look_before_writing()?;
         let committed = self.group_offsets(!self.args.follow)?;
         let mut rounds = self.rounds()?;
         let forecast = self.survey(&before, &rounds, &committed)?;
@@ -80,7 +83,7 @@ impl Job<'_> {
         self.destination.create(&self.views, &self.source)?;
 
         signals::stop_on(&[SIGINT, SIGTERM])?;
-        let progress = self.transfer(&report.scheme, &mut rounds)?;
+        let progress = self.transfer(&mut rounds)?;
         report.count(&before, &progress);
         self.finish(&progress, report)
     }

@@ -28,7 +28,7 @@ pub struct Report {
     pub status: Outcome,
     source: String,
     destination: String,
-    pub scheme: String,
+    scheme: String,
     partitions: i32,
     created: bool,
     /// With those of earlier runs.
@@ -80,12 +80,12 @@ impl Outcome {
 }
 
 impl Report {
-    pub fn new(job: &Job<'_>, scheme: String) -> Self {
+    pub fn new(job: &Job<'_>) -> Self {
         Self {
             status: Outcome::Planned,
             source: job.args.topic.clone(),
             destination: job.args.to.clone(),
-            scheme,
+            scheme: job.scheme.clone(),
             partitions: job.layout.partitions.get(),
             created: job.destination.is_missing,
             records: 0,

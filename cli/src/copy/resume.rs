@@ -50,11 +50,7 @@ fn stored(views: &Views, to: &Destination, id: &str) -> Result<Option<Progress>>
         )
     })?;
     // The brokers take a moment to forget a deleted topic's offsets.
-    Ok(progress.filter(|it| !differ(&it.origin.destination_id, &to.topic.id)))
-}
-
-fn differ(one: &Option<String>, other: &Option<String>) -> bool {
-    one.is_some() && other.is_some() && one != other
+    Ok(progress.filter(|it| !to.topic.is_other_than(&it.origin.destination_id)))
 }
 
 pub fn start_over(destination: &str) -> String {
@@ -63,15 +59,15 @@ pub fn start_over(destination: &str) -> String {
 
 impl Job<'_> {
     /// Changes nothing, so another copy may be running.
-    pub(super) fn look_before_writing(&self, scheme: &str) -> Result<Progress> {
+    pub(super) fn look_before_writing(&self) -> Result<Progress> {
         let to = &self.destination.topic;
         if self.destination.is_missing {
-            return self.progress(scheme, vec![0; to.partitions.get() as usize]);
+            return self.progress(vec![0; to.partitions.get() as usize]);
         }
         let look = || {
             let starts = self.views.starts(&to.name, to.partitions)?;
             let ends = self.views.stable_ends(&to.name, to.partitions)?;
-            let progress = self.progress(scheme, starts.clone())?;
+            let progress = self.progress(starts.clone())?;
             let intruder = self.first_intruder(&progress, &starts, &ends)?;
             anyhow::Ok((progress, intruder))
         };
@@ -84,7 +80,7 @@ impl Job<'_> {
     }
 
     /// For the writer, when it has no transaction open.
-    pub(super) fn recover(&self, scheme: &str) -> Result<Progress> {
+    pub(super) fn recover(&self) -> Result<Progress> {
         let to = &self.destination.topic;
         let starts = self.views.starts(&to.name, to.partitions)?;
         let ends = loop {
@@ -103,10 +99,10 @@ impl Job<'_> {
             if self.views.ends(&to.name, to.partitions)? == ends {
                 break ends;
             }
-            let progress = self.progress(scheme, starts.clone())?;
+            let progress = self.progress(starts.clone())?;
             self.refuse(self.first_intruder(&progress, &starts, &ends)?)?;
         };
-        let mut progress = self.progress(scheme, starts.clone())?;
+        let mut progress = self.progress(starts.clone())?;
         if let Some(partition) = (0..ends.len()).find(|&at| ends[at] < progress.ends[at]) {
             bail!(
                 "partition {partition} of {} has lost records that were copied to it. {}",
@@ -126,14 +122,14 @@ impl Job<'_> {
     }
 
     /// The stored progress, or else that of a copy which is about to begin.
-    fn progress(&self, scheme: &str, starts: Vec<i64>) -> Result<Progress> {
+    fn progress(&self, starts: Vec<i64>) -> Result<Progress> {
         let (source, to) = (&self.source, &self.destination.topic);
         let Some(progress) = stored(&self.views, &self.destination, &self.id)? else {
             let origin = Origin {
                 source: source.name.clone(),
                 source_id: source.id.clone(),
                 destination_id: to.id.clone(),
-                scheme: scheme.to_owned(),
+                scheme: self.scheme.clone(),
                 rule: self.layout.rule.id(),
             };
             let positions = self.views.starts(&source.name, source.partitions)?;
@@ -142,7 +138,7 @@ impl Job<'_> {
         let origin = &progress.origin;
         let mismatch = if origin.source != source.name {
             format!("holds a copy of another topic, {}", origin.source)
-        } else if differ(&origin.source_id, &source.id) {
+        } else if source.is_other_than(&origin.source_id) {
             format!(
                 "holds a copy of an earlier topic with the name {}",
                 source.name
@@ -187,13 +183,8 @@ impl Job<'_> {
         starts: &[i64],
         ends: &[i64],
     ) -> Result<Option<(usize, i64)>> {
-        let mut tail = self.tail(&self.views.committed, progress, starts, ends)?;
-        for partition in 0..ends.len() {
-            if let Some(message) = tail.next(partition)? {
-                return Ok(Some((partition, message.offset())));
-            }
-        }
-        Ok(None)
+        self.tail(&self.views.committed, progress, starts, ends)?
+            .find_any()
     }
 
     fn refuse(&self, intruder: Option<(usize, i64)>) -> Result<()> {

@@ -36,11 +36,16 @@ impl Topic {
         Self::find(views, name)?.with_context(|| format!("the topic {name} does not exist"))
     }
 
+    /// Without both ids, nothing shows that.
+    pub fn is_other_than(&self, id: &Option<String>) -> bool {
+        self.id.is_some() && id.is_some() && self.id != *id
+    }
+
     /// Its present partition count, if it is still the same topic.
     pub fn count_again(&self, views: &Views) -> Result<PartitionCount> {
         let count = patiently(|| views.all.partition_count(&self.name))?;
         ensure!(
-            id_of(views, &self.name)?.is_none_or(|id| self.id.as_ref().is_none_or(|it| *it == id)),
+            !self.is_other_than(&id_of(views, &self.name)?),
             "{} has been deleted and made again during the copy",
             self.name
         );

@@ -44,7 +44,7 @@ struct Attempt<'a> {
 }
 
 impl Job<'_> {
-    pub(super) fn transfer(&self, scheme: &str, rounds: &mut Rounds) -> Result<Progress> {
+    pub(super) fn transfer(&self, rounds: &mut Rounds) -> Result<Progress> {
         let to = &self.destination;
         let mut settings = self.settings.clone();
         settings.force("compression.type", &to.compression);
@@ -56,15 +56,15 @@ impl Job<'_> {
         );
         let mut writer =
             writer.with_context(|| format!("cannot start transactions as {}", self.id))?;
-        let progress = self.attempts(&mut writer, scheme, rounds);
+        let progress = self.attempts(&mut writer, rounds);
         writer.abandon();
         progress.map_err(|error| self.explain_write(error))
     }
 
-    fn attempts(&self, writer: &mut Writer, scheme: &str, rounds: &mut Rounds) -> Result<Progress> {
+    fn attempts(&self, writer: &mut Writer, rounds: &mut Rounds) -> Result<Progress> {
         let mut failures = 0;
         loop {
-            let mut attempt = Attempt::new(self, writer, self.recover(scheme)?);
+            let mut attempt = Attempt::new(self, writer, self.recover()?);
             let error = match attempt.run(rounds) {
                 Ok(()) => return Ok(attempt.progress),
                 Err(error) => error,

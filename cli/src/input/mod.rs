@@ -4,6 +4,7 @@ mod cluster_args;
 mod doubts;
 pub mod key_args;
 pub mod key_file;
+pub mod names;
 pub mod source;
 
 pub use cluster_args::{ClusterArgs, is_secret};

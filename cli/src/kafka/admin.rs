@@ -1,7 +1,7 @@
 //! Sends librdkafka's admin requests. rdkafka wraps few of them, and those only for async code.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr;
 
 use anyhow::{Error, Result};
@@ -124,4 +124,12 @@ pub unsafe fn only<T>(list: impl FnOnce(*mut usize) -> *mut *const T) -> Result<
     // SAFETY: the caller's promise.
     let first = unsafe { listed(list) }.first().copied();
     first.ok_or_else(|| Error::msg("the brokers gave an empty answer"))
+}
+
+/// # Safety
+///
+/// `start` must be null, or point to `length` bytes that live for `'a`.
+pub unsafe fn bytes<'a>(start: *const c_void, length: usize) -> Option<&'a [u8]> {
+    // SAFETY: the caller's promise.
+    (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start.cast(), length) })
 }

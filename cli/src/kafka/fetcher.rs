@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use std::collections::{BTreeSet, VecDeque};
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 use std::time::Duration;
@@ -18,7 +18,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::message::BorrowedMessage;
 
-use super::admin::{FINE, text};
+use super::admin::{FINE, bytes, text};
 
 const TAKEN_AT_ONCE: usize = 128;
 
@@ -107,7 +107,7 @@ impl Drop for Fetcher<'_> {
     }
 }
 
-/// A record, or an event of its partition. No client is ever dropped, so it may outlive its fetcher.
+/// A record, or an event of its partition. It may outlive its fetcher, whose client is never dropped.
 pub struct Message(NonNull<native::rd_kafka_message_t>);
 
 impl Message {
@@ -203,12 +203,4 @@ unsafe fn headers_of<'a>(message: *const native::rd_kafka_message_t) -> Option<V
         }
     };
     Some((0..).map_while(header).collect())
-}
-
-/// # Safety
-///
-/// `start` must be null, or point to `length` bytes that live for `'a`.
-unsafe fn bytes<'a>(start: *const c_void, length: usize) -> Option<&'a [u8]> {
-    // SAFETY: the caller's promise.
-    (!start.is_null()).then(|| unsafe { std::slice::from_raw_parts(start.cast(), length) })
 }

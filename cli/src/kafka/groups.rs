@@ -14,7 +14,7 @@ use rdkafka::bindings as native;
 use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::{Offset, TopicPartitionList};
 
-use super::admin::{Request, only, text};
+use super::admin::{Request, bytes, only, text};
 use super::{Cluster, Failure, Settings, patiently};
 
 /// All that one group has committed.
@@ -65,12 +65,7 @@ impl Groups {
                 })?)
             })
         };
-        or_empty(self.patiently(ask)).with_context(|| {
-            format!(
-                "cannot read the offsets of the group {}",
-                shown(group.as_bytes())
-            )
-        })
+        self.patiently("read the offsets of", group, |it| or_empty(ask(it)))
     }
 
     pub fn members(&self, group: &str) -> Result<usize> {
@@ -91,8 +86,7 @@ impl Groups {
                 ))
             })
         };
-        or_empty(self.patiently(ask))
-            .with_context(|| format!("cannot describe the group {}", shown(group.as_bytes())))
+        self.patiently("describe", group, |it| or_empty(ask(it)))
     }
 
     /// The brokers refuse this while the group has members.
@@ -118,17 +112,17 @@ impl Groups {
                 })?)
             })
         };
-        self.patiently(ask).map(drop).with_context(|| {
-            format!(
-                "cannot set the offsets of the group {}",
-                shown(group.as_bytes())
-            )
-        })
+        self.patiently("set the offsets of", group, ask).map(drop)
     }
 
     /// librdkafka remembers a group's coordinator. If that broker dies, every later request waits
     /// for it to come back, so only a new client finds the next one.
-    fn patiently<T>(&self, ask: impl Fn(&Cluster) -> Result<T>) -> Result<T> {
+    fn patiently<T>(
+        &self,
+        verb: &str,
+        group: &str,
+        ask: impl Fn(&Cluster) -> Result<T>,
+    ) -> Result<T> {
         patiently(|| {
             let answer = ask(&self.0.borrow());
             let failure = answer
@@ -143,6 +137,7 @@ impl Groups {
             }
             answer
         })
+        .with_context(|| format!("cannot {verb} the group {}", shown(group.as_bytes())))
     }
 }
 
@@ -162,10 +157,7 @@ impl Cluster {
                 slice::from_raw_parts(it.elems, it.cnt as usize)
             }) {
                 self.unless_refused(entry.err, ptr::null())?;
-                let metadata = match entry.metadata.is_null() {
-                    true => &[],
-                    false => slice::from_raw_parts(entry.metadata.cast(), entry.metadata_size),
-                };
+                let metadata = bytes(entry.metadata, entry.metadata_size).unwrap_or_default();
                 let topic = commits.0.entry(text(entry.topic).unwrap_or_default());
                 topic
                     .or_default()

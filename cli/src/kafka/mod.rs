@@ -15,6 +15,7 @@ mod writer;
 pub use cluster::{Cluster, is_out_of_range, may_pass};
 pub use failure::{Failure, PATIENCE, patiently};
 pub use fetcher::{Fetcher, Message, headers};
+pub use groups::Commits;
 pub use settings::Settings;
 pub use streams::{Deleted, Streams};
 pub use topics::{NewTopic, TopicSettings};

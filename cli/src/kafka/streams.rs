@@ -80,6 +80,16 @@ impl<'a> Streams<'a> {
             .with_context(|| format!("cannot read the topic {}", shown(self.topic.as_bytes())))
     }
 
+    /// The partition and offset of a record, if any partition has one before its end.
+    pub fn find_any(mut self) -> Result<Option<(usize, i64)>> {
+        for partition in 0..self.lanes.len() {
+            if let Some(message) = self.next(partition)? {
+                return Ok(Some((partition, message.offset())));
+            }
+        }
+        Ok(None)
+    }
+
     fn wait_for_next(&mut self, partition: usize) -> Result<Option<Message>> {
         let lane = &mut self.lanes[partition];
         let mut idle_since = None;

@@ -2,7 +2,7 @@
 
 use kpart::audit::{Finding, Repair};
 
-use crate::commands::wait::{MAX_TOPIC_NAME, parse_topic};
+use crate::input::names::{MAX_TOPIC_NAME, parse_topic};
 use crate::input::{ClusterArgs, is_secret};
 use crate::output::is_active;
 use crate::topic::{Origin, ReadArgs};

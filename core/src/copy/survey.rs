@@ -5,7 +5,7 @@ use super::carry::Carry;
 use super::doubts::Doubter;
 use super::{Carried, Doubts, Limits, Outline, Progress, Unfit};
 
-/// What a batch's header and its first record's framing add to an outline's size.
+/// Records share a batch's header. A few of its bytes stay, for a later record's longer deltas.
 const UNSHARED_BYTES: usize = 56;
 
 /// What a copy would do.
