@@ -137,10 +137,7 @@ impl Audit {
 
     /// Takes in an audit of other records of the same topic.
     ///
-    /// The result is that of one pass, with three limits. Past the memory budget, audits with
-    /// different leading writers can no longer say which writer explains the records that they
-    /// dropped. Times that run backwards are seen only within a piece, and between pieces that do
-    /// not interleave. And of more than 1,000 values of a header, a different 1,000 may be listed.
+    /// The result is that of one pass, within the limits that docs/audit-method.md gives.
     pub fn merge(&mut self, other: Self) -> Result<(), Error> {
         if self.options != other.options {
             return Err(Error::DifferentOptions);

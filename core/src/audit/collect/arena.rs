@@ -2,7 +2,7 @@
 
 use crate::Keys;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Arena {
     bytes: Vec<u8>,
     offsets: Vec<i64>,

@@ -3,17 +3,17 @@
 //! The table holds every key until the budget is spent. From then on it samples: a key stays, with
 //! all its records, while its rank is at least the table's level. Each record outside that sample
 //! is checked against the leading writer. It is kept if that writer does not explain it (a stray),
-//! and otherwise leaves only a mark in a Bloom filter, which later shows whether a stray's key is
+//! and otherwise leaves only a mark with the [`Leader`], which later shows whether a stray's key is
 //! split.
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
 
-use fastbloom::BloomFilter;
 use hashbrown::HashTable;
 
+use super::leader::Leader;
 use super::{Arena, Ending, Placement, Renumbering};
-use crate::audit::identify::{Candidate, Counts};
+use crate::audit::identify::Candidate;
 use crate::audit::identity::sample_rank;
 use crate::audit::span::Span;
 use crate::{KeyBuffer, PartitionCount};
@@ -21,17 +21,15 @@ use crate::{KeyBuffer, PartitionCount};
 /// A placement, its offset in the arena, and the larger of its share of the index and of the
 /// analysis's own arrays, which come after the index is freed.
 const BYTES_PER_PLACEMENT: usize = size_of::<Placement>() + 8 + 104;
-/// Eighths of the budget, once the table samples. The filter has the last one.
+/// Eighths of the budget, once the table samples. The leader has the last one.
 const SAMPLE_EIGHTHS: usize = 5;
 const STRAY_EIGHTHS: usize = 2;
 const MAX_LEVEL: u8 = 63;
-/// The leading writer is the best fit to about this many keys.
-const VOTERS: usize = 1024;
-const FILTER_HASHES: u32 = 3;
-/// A fuller filter is wrong more than once in 40 times.
-const MAX_FILTER_DENSITY: f64 = 0.29;
+/// A sample with this many strays, or with this share of them, shows their writers by itself.
+const TELLING_STRAYS: usize = 500;
+const TELLING_ONE_IN: usize = 16;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct KeyTable {
     arena: Arena,
     placements: Vec<Placement>,
@@ -40,9 +38,7 @@ pub struct KeyTable {
     given_count: Option<PartitionCount>,
     sample: Share,
     strays: Share,
-    leader: Option<Candidate>,
-    /// The dropped keys that had a record where the leader puts them.
-    seen_at_home: Option<BloomFilter>,
+    leader: Option<Leader>,
 }
 
 /// The placements that have a rank of `level` or more, and the bytes that they take.
@@ -74,7 +70,6 @@ impl KeyTable {
             sample: Share::default(),
             strays: Share::default(),
             leader: None,
-            seen_at_home: None,
         }
     }
 
@@ -107,13 +102,19 @@ impl KeyTable {
                 self.arena.get(slot).last().copied(),
             ));
         }
-        let levels = (self.sample.level, self.strays.level);
+        let terms = self.terms();
         for (key, new) in kept {
-            match levels == (self.sample.level, self.strays.level) {
+            match terms == self.terms() {
                 true => self.insert(key, new),
                 false => self.add(key, new),
             }
         }
+    }
+
+    /// All that decides whether a record is admitted.
+    fn terms(&self) -> (u8, u8, Option<Candidate>) {
+        let leader = self.leader.as_ref().map(Leader::writer);
+        (self.sample.level, self.strays.level, leader)
     }
 
     fn add(&mut self, key: &[u8], new: Placement) {
@@ -127,7 +128,7 @@ impl KeyTable {
         if self.is_sampling() {
             self.classify(key, &mut new);
             if !self.keeps(&new) {
-                self.mark_dropped(&new);
+                self.mark_dropped(key, &new);
                 return None;
             }
         }
@@ -135,6 +136,7 @@ impl KeyTable {
     }
 
     fn insert(&mut self, key: &[u8], mut new: Placement) {
+        self.reindex();
         let lot = new.lot();
         let same = |&slot: &u32| {
             let old = &self.placements[slot as usize];
@@ -153,18 +155,16 @@ impl KeyTable {
 
     pub fn merge(&mut self, other: Self, renumbering: &Renumbering) {
         if other.is_sampling() {
-            if !self.is_sampling() {
-                self.start_sampling(other.leader);
-            }
+            self.leader = match (self.is_sampling(), self.leader.take(), other.leader) {
+                (false, _, theirs) => theirs.map(|it| it.within(self.budget)),
+                (true, Some(ours), Some(theirs)) => ours.merged(theirs),
+                (true, ..) => None,
+            };
             self.sample.level = self.sample.level.max(other.sample.level);
             self.strays.level = self.strays.level.max(other.strays.level);
-            match (&mut self.seen_at_home, &other.seen_at_home) {
-                (Some(ours), Some(theirs)) if self.leader == other.leader => ours.union(theirs),
-                // The two tables have different leading writers, so no one writer explains all
-                // dropped records.
-                _ => self.leader = None,
-            }
+            self.classify_all();
             self.evict();
+            self.fit_budget();
         }
         for placement in &other.placements {
             self.add(
@@ -178,11 +178,18 @@ impl KeyTable {
     pub fn finish(mut self, hot: Vec<(&[u8], Placement)>) -> Kept {
         self.index = HashTable::new();
         if self.is_sampling() {
+            self.reconsider_leader();
+            if self.sample_shows_strays() {
+                self.leader = None;
+                self.classify_all();
+                self.evict();
+            }
             self.restore_dropped(hot);
         }
         Kept {
             one_key_in: 1 << self.sample.level,
-            explains_dropped: self.leader.filter(|_| self.strays.level == 0),
+            explains_dropped: (self.leader.map(|it| it.writer()))
+                .filter(|_| self.strays.level == 0),
             arena: self.arena,
             placements: self.placements,
         }
@@ -191,12 +198,20 @@ impl KeyTable {
     fn classify(&self, key: &[u8], placement: &mut Placement) {
         placement.rank = sample_rank(key);
         placement.is_stray =
-            (self.leader).is_some_and(|leader| leader.partition(key) != placement.partition);
+            (self.leader.as_ref()).is_some_and(|it| !it.explains(key, placement.partition));
+    }
+
+    fn classify_all(&mut self) {
+        for at in 0..self.placements.len() {
+            let mut placement = self.placements[at];
+            self.classify(self.arena.get(placement.slot), &mut placement);
+            self.placements[at] = placement;
+        }
     }
 
     fn keeps(&self, placement: &Placement) -> bool {
         placement.rank >= self.sample.level
-            || (self.leader.is_some() && placement.is_stray && placement.rank >= self.strays.level)
+            || (placement.is_stray && placement.rank >= self.strays.level)
     }
 
     fn share_of(&mut self, placement: &Placement) -> &mut Share {
@@ -206,9 +221,9 @@ impl KeyTable {
         }
     }
 
-    fn mark_dropped(&mut self, placement: &Placement) {
-        if let (false, Some(filter)) = (placement.is_stray, &mut self.seen_at_home) {
-            filter.insert_hash(placement.key_hash);
+    fn mark_dropped(&mut self, key: &[u8], placement: &Placement) {
+        if let (false, Some(leader)) = (placement.is_stray, &mut self.leader) {
+            leader.vouch_for(key, placement);
         }
     }
 
@@ -222,12 +237,17 @@ impl KeyTable {
             if self.sample.bytes <= self.whole_limit() {
                 return;
             }
-            self.start_sampling(self.elect_leader());
+            self.leader =
+                Leader::elect(&self.arena, &self.placements, self.given_count, self.budget);
+            self.classify_all();
         }
         loop {
             if self.sample.bytes > eighth * SAMPLE_EIGHTHS && self.sample.level < MAX_LEVEL {
                 self.sample.level += 1;
             } else if self.strays.bytes > eighth * STRAY_EIGHTHS {
+                if self.reconsider_leader() {
+                    continue;
+                }
                 self.strays.level += 1;
             } else {
                 return;
@@ -236,24 +256,28 @@ impl KeyTable {
         }
     }
 
-    fn elect_leader(&self) -> Option<Candidate> {
-        let highest = self.placements.iter().map(|it| it.partition).max();
-        let counts = Counts::new(self.given_count, highest.unwrap_or(0));
-        let odds = self.placements.len().div_ceil(VOTERS) as u64;
-        let voters = (self.placements.iter()).filter(|it| it.key_hash.is_multiple_of(odds));
-        counts.best_fit(voters.map(|it| (self.arena.get(it.slot), it.partition)))
+    /// Says whether it has changed the leader.
+    fn reconsider_leader(&mut self) -> bool {
+        let Some(leader) = &mut self.leader else {
+            return false;
+        };
+        let has_changed = leader.reconsider(&self.arena, &self.placements);
+        if has_changed {
+            self.classify_all();
+            self.evict();
+        }
+        has_changed
     }
 
-    fn start_sampling(&mut self, leader: Option<Candidate>) {
-        // The filter has a bit for each byte of the budget, which is an eighth of it.
-        let filter = BloomFilter::with_num_bits(self.budget.max(64)).seed(&0);
-        self.seen_at_home = leader.map(|_| filter.hashes(FILTER_HASHES));
-        self.leader = leader;
-        for at in 0..self.placements.len() {
-            let mut placement = self.placements[at];
-            self.classify(self.arena.get(placement.slot), &mut placement);
-            self.placements[at] = placement;
-        }
+    /// Where strays outgrow their share, other records might have come first and elected another
+    /// leader. A report from the sample alone is the same in any order.
+    fn sample_shows_strays(&self) -> bool {
+        let sampled = (self.placements.iter()).filter(|it| it.rank >= self.sample.level);
+        let strays = sampled.clone().filter(|it| it.is_stray);
+        let size = |it: &Placement| self.arena.get(it.slot).len() + BYTES_PER_PLACEMENT;
+        let bytes = self.strays.bytes + strays.clone().map(size).sum::<usize>();
+        (self.strays.level > 0 || bytes > self.budget / 8 * STRAY_EIGHTHS)
+            && strays.count() > TELLING_STRAYS.min(sampled.count() / TELLING_ONE_IN)
     }
 
     fn evict(&mut self) {
@@ -266,18 +290,24 @@ impl KeyTable {
                     let bytes = arena.get(placement.slot).len() + BYTES_PER_PLACEMENT;
                     self.share_of(placement).bytes += bytes;
                 }
-                false => self.mark_dropped(placement),
+                false => self.mark_dropped(arena.get(placement.slot), placement),
             }
         }
         arena.retain(|slot| self.keeps(&placements[slot]));
         placements.retain(|placement| self.keeps(placement));
-        self.index.clear();
-        for slot in 0..placements.len() as u32 {
-            placements[slot as usize].slot = slot;
-            let lot = |&slot: &u32| placements[slot as usize].lot();
-            self.index.insert_unique(lot(&slot), slot, lot);
+        for (placement, slot) in placements.iter_mut().zip(0..) {
+            placement.slot = slot;
         }
         (self.arena, self.placements) = (arena, placements);
+        self.index.clear();
+    }
+
+    /// Brings the index up to date: an eviction empties it, and a stored table has none.
+    fn reindex(&mut self) {
+        let lot = |&slot: &u32| self.placements[slot as usize].lot();
+        for slot in self.index.len() as u32..self.placements.len() as u32 {
+            self.index.insert_unique(lot(&slot), slot, lot);
+        }
     }
 
     /// Sets how many keys each sampled key stands for, and restores what is known of the dropped
@@ -295,11 +325,7 @@ impl KeyTable {
         for placement in &self.placements {
             missing.remove(&(placement.key_hash, placement.partition));
         }
-        if let Some(leader) = self.leader {
-            self.restore_homes(leader, &strays, |at| missing.contains_key(&at));
-        } else {
-            strays.clear();
-        }
+        self.restore_homes(&strays, |at| missing.contains_key(&at));
         for &&(key, placement) in missing.values() {
             let slot = self.arena.push(key);
             self.placements.push(Placement { slot, ..placement });
@@ -315,23 +341,14 @@ impl KeyTable {
         }
     }
 
-    fn restore_homes(
-        &mut self,
-        leader: Candidate,
-        strays: &[(u64, u32)],
-        is_estimated: impl Fn((u64, i32)) -> bool,
-    ) {
-        let reliable = |filter: &BloomFilter| {
-            let set: u64 = filter.iter().map(|word| u64::from(word.count_ones())).sum();
-            set as f64 <= filter.num_bits() as f64 * MAX_FILTER_DENSITY
-        };
-        let Some(filter) = self.seen_at_home.take().filter(reliable) else {
+    fn restore_homes(&mut self, strays: &[(u64, u32)], is_estimated: impl Fn((u64, i32)) -> bool) {
+        let Some(leader) = self.leader.as_ref().filter(|it| it.remembers_keys()) else {
             return;
         };
         for &(key_hash, slot) in strays {
             let stray = self.placements[slot as usize];
-            let partition = leader.partition(self.arena.get(slot));
-            let was_dropped = stray.rank < self.sample.level && filter.contains_hash(key_hash);
+            let partition = leader.writer().partition(self.arena.get(slot));
+            let was_dropped = stray.rank < self.sample.level && leader.has_vouched_for(key_hash);
             if was_dropped && !is_estimated((key_hash, partition)) {
                 // The new entry shares the stray's slot, so that a long key is not held twice.
                 self.placements.push(Placement {

@@ -3,6 +3,7 @@
 mod arena;
 mod gate;
 mod key_table;
+mod leader;
 mod names;
 mod placement;
 mod sample;
@@ -18,7 +19,7 @@ pub(super) use names::{ABSENT, Names, OVERFLOW, Renumbering};
 pub(super) use placement::{Ending, Placement, Trust};
 pub(super) use sample::Sample;
 pub(super) use specimen::Specimen;
-pub(super) use stream::{Collected, Sighting, Stream};
+pub(super) use stream::{Collected, Sighting, Stream, inversions};
 pub(super) use totals::{Tally, Totals, is_placeholder};
 pub use window::Start;
 pub(super) use window::{Window, Zone};

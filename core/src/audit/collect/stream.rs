@@ -93,8 +93,16 @@ impl Stream {
             true => hot_placements(&sightings, records_per_sighting),
             false => Vec::new(),
         };
+        let mut index = KeyIndex::new(self.table.finish(hot));
+        // The table sees a record's time run backwards only if it comes after its neighbours.
+        for [_, late] in inversions(&sightings) {
+            let places = index.find(&late.key).map_or(0..0, |key| index.places(key));
+            for placement in &mut index.placements[places] {
+                placement.runs_backward |= placement.partition == late.partition;
+            }
+        }
         Collected {
-            index: KeyIndex::new(self.table.finish(hot)),
+            index,
             sightings,
             records_per_sighting,
         }
@@ -105,6 +113,17 @@ impl Stream {
         self.waiting_keys.clear();
         self.waiting.clear();
     }
+}
+
+/// Pairs of one key's records in one partition, of which the later has the earlier time.
+pub fn inversions(sightings: &[Sighting]) -> Vec<[&Sighting; 2]> {
+    let is_placed = |it: &&Sighting| it.offset.is_some() && it.time.is_some();
+    let mut sorted = Vec::from_iter(sightings.iter().filter(is_placed));
+    sorted.sort_by_key(|it| (it.partition, &it.key, it.offset));
+    let pairs = sorted.windows(2).map(|it| [it[0], it[1]]);
+    Vec::from_iter(pairs.filter(|[early, late]| {
+        (early.partition, &early.key) == (late.partition, &late.key) && late.time < early.time
+    }))
 }
 
 fn hot_placements(sightings: &[Sighting], weight: f64) -> Vec<(&[u8], Placement)> {

@@ -2,6 +2,7 @@
 
 use super::support::when;
 use super::{Finding, about};
+use crate::audit::collect::inversions;
 use crate::audit::examine::Topic;
 use crate::audit::span::Span;
 
@@ -11,13 +12,8 @@ pub fn find(topic: &Topic) -> Option<Finding> {
     let keys = Vec::from_iter(index.keys().filter(runs_backward));
     let count = Some(index.weigh(keys.iter().copied())).filter(|&it| it > 0)?;
 
-    let mut sightings = Vec::from_iter(&topic.placed.sightings);
-    sightings.sort_by_key(|it| (&it.key, it.partition, it.offset));
-    let inversions = sightings.windows(2).filter(|it| {
-        let is_same_place = (&it[0].key, it[0].partition) == (&it[1].key, it[1].partition);
-        is_same_place && it[1].time.is_some() && it[1].time < it[0].time
-    });
-    let times: Span = inversions.flatten().map(|it| Span::of(it.time)).collect();
+    let inverted = inversions(&topic.placed.sightings).into_iter().flatten();
+    let times: Span = inverted.map(|it| Span::of(it.time)).collect();
     let summary = format!(
         "The timestamps of {} run backwards within a partition{}. Retried batches land after later \
          ones when a producer is not idempotent. A backfill, or producers whose clocks differ, look the same.",
