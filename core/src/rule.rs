@@ -1,5 +1,7 @@
 //! A scheme together with its treatment of null and empty keys.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{closest_name, excerpt};
 use crate::{Client, Error, PartitionCount, Scheme};
 
@@ -11,14 +13,14 @@ const IGNORES_KEY: i32 = 1 << 18;
 /// Where any key goes, null and empty ones included.
 ///
 /// A scheme's own rule is Java's: a null key is unkeyed, and an empty key is hashed. Clients differ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Rule {
     scheme: Option<Scheme>,
     blanks: Blanks,
 }
 
 /// What happens to null and empty keys.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Blanks {
     NullUnkeyed,
     BothUnkeyed,

@@ -198,8 +198,7 @@ fn status(report: &Report) -> Status {
         (Some(Outcome::Pass), _) => Status::Fine,
         (Some(Outcome::Fail), _) => Status::Finding,
         (Some(Outcome::Unproven), _) => Status::TooLittleEvidence,
-        _ if report.has_fault() => Status::Finding,
-        (None, Verdict::Mixed | Verdict::Unexplained) => Status::Finding,
+        _ if report.is_troubled() => Status::Finding,
         (None, Verdict::Consistent) if !report.partial => Status::Fine,
         (None, _) => Status::TooLittleEvidence,
     }

@@ -43,8 +43,10 @@ mod routing;
 mod shown;
 mod span;
 mod split_keys;
+mod stored;
 mod summarize;
 mod trace;
+mod watch;
 
 pub use collect::Start;
 pub use expectation::{Expectation, Outcome, RequiredProducer};
@@ -60,6 +62,9 @@ pub use routing::{InvalidRouting, Routing};
 pub use shown::{REDACTED, ShownKey};
 pub use split_keys::{HotKey, MisplacedKey, Site, SplitKey, SplitKeys};
 pub use trace::{Explanation, Trace, TraceReport, TracedKey, TracedRecord};
+pub use watch::{News, Urgency, Watch};
+
+use serde::{Deserialize, Serialize};
 
 use collect::{
     Ending, Gate, Names, Placement, Presence, Renumbering, Sample, Specimen, Stream, Totals,
@@ -72,7 +77,7 @@ const MAX_SPECIMEN_BYTES: usize = 3 << 20;
 const NAME_SEPARATOR: u8 = 0;
 
 /// Takes a topic's records, in any order, and then reports on them.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Audit {
     options: Options,
     window: Window,
@@ -93,7 +98,7 @@ pub struct Audit {
 }
 
 /// What the source has said about itself.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Source {
     partial: bool,
     keys_assumed: bool,
@@ -130,6 +135,11 @@ impl Audit {
         }
     }
 
+    /// What it was made with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
     /// Counts one record.
     pub fn add(&mut self, record: &Record<'_>) -> Result<(), Error> {
         self.add_if_inside(record).map(drop)
@@ -142,6 +152,18 @@ impl Audit {
         if self.options != other.options {
             return Err(Error::DifferentOptions);
         }
+        self.absorb(other);
+        Ok(())
+    }
+
+    /// Goes on under another partition count or memory budget.
+    fn refit(&mut self, options: Options) {
+        let old = std::mem::replace(self, Self::new(options));
+        self.source = old.source;
+        self.absorb(old);
+    }
+
+    fn absorb(&mut self, other: Self) {
         let renumbering = Renumbering {
             labels: self.labels.merge(other.labels),
             header_names: self.header_names.merge(other.header_names),
@@ -164,7 +186,6 @@ impl Audit {
         self.source.keys_assumed |= other.source.keys_assumed;
         self.source.may_lack_partitions |= other.source.may_lack_partitions;
         self.source.exact &= other.source.exact;
-        Ok(())
     }
 
     /// Says that some of the window was not read, so that the report cannot give an all-clear.

@@ -1,5 +1,7 @@
 //! What is known before an audit's first record, and why a record may be refused.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Routing, Start};
 use crate::{PartitionCount, Rule};
 
@@ -7,7 +9,7 @@ use crate::{PartitionCount, Rule};
 pub(super) const MAX_PARTITIONS: i32 = 200_000;
 
 /// What is known before the first record.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Options {
     /// The topic's partition count. Without it, the count is inferred from the records.
@@ -47,7 +49,7 @@ impl Default for Options {
 }
 
 /// A producer, named by a header that it puts on its records.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Requirement {
     /// The header's name.
     pub header: Vec<u8>,

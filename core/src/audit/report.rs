@@ -107,6 +107,12 @@ impl Report {
         (self.findings.iter()).any(|it| it.severity == Severity::Fault)
     }
 
+    /// Whether the topic needs someone's attention: it has a fault, or records that no one writer
+    /// explains.
+    pub fn is_troubled(&self) -> bool {
+        self.has_fault() || matches!(self.verdict, Verdict::Mixed | Verdict::Unexplained)
+    }
+
     /// Removes every key, and every header's value that was not asked for.
     pub fn redact(&mut self) {
         self.findings.iter_mut().for_each(Finding::redact);

@@ -11,3 +11,4 @@ mod no_false_all_clear;
 mod simulations;
 mod topic;
 mod verdicts;
+mod watching;

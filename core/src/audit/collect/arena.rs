@@ -1,8 +1,10 @@
 //! Keys in Arrow layout. Unlike a `KeyBuffer`, it can drop keys without a second copy.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Keys;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Arena {
     bytes: Vec<u8>,
     offsets: Vec<i64>,

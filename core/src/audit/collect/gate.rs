@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Placement, Tally, Trust};
 use crate::audit::identify::REQUIRED;
 use crate::audit::{Record, Requirement};
@@ -12,17 +14,18 @@ const BATCH_BYTES: usize = 256 << 10;
 /// As many as [`keys_for_proof`] asks for at two partitions.
 const MAX_PROOF_KEYS: usize = 14;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Gate {
     rule: Rule,
     partitions: PartitionCount,
+    #[serde(with = "crate::audit::stored::keys")]
     keys: KeyBuffer,
     waiting: Vec<Placement>,
     checks: Checks,
 }
 
 /// Counts of records, indexed by their keys' [`Trust`].
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Checks {
     pub matched: [u64; 3],
     pub mismatched: [Tally; 3],
@@ -89,7 +92,7 @@ impl Gate {
 }
 
 /// What one of the required producers has written.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Presence {
     pub records: u64,
     /// The hashes of a few of its keys.

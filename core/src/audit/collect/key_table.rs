@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::hint::black_box;
 
 use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
 
 use super::leader::Leader;
 use super::{Arena, Ending, Placement, Renumbering};
@@ -29,10 +30,11 @@ const MAX_LEVEL: u8 = 63;
 const TELLING_STRAYS: usize = 500;
 const TELLING_ONE_IN: usize = 16;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct KeyTable {
     arena: Arena,
     placements: Vec<Placement>,
+    #[serde(skip)]
     index: HashTable<u32>,
     budget: usize,
     given_count: Option<PartitionCount>,
@@ -42,7 +44,7 @@ pub struct KeyTable {
 }
 
 /// The placements that have a rank of `level` or more, and the bytes that they take.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct Share {
     level: u8,
     bytes: usize,

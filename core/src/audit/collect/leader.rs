@@ -1,6 +1,7 @@
 //! The *leader*: the writer that answers for the records which a full table of keys drops.
 
 use fastbloom::BloomFilter;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Arena, Placement};
 use crate::audit::identify::{Candidate, Counts};
@@ -12,13 +13,14 @@ const FILTER_HASHES: u32 = 3;
 /// A fuller filter is wrong more than once in 40 times.
 const MAX_FILTER_DENSITY: f64 = 0.29;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Leader {
     writer: Candidate,
     /// Every scheme that explains the same dropped records, the most widely used first. Some differ
     /// only outside ASCII, or only in some partitions, so the first keys may have elected a twin.
     equals: Vec<Scheme>,
     /// The keys that had a dropped record. It is `None` once the budget has changed.
+    #[serde(serialize_with = "store_filter", deserialize_with = "load_filter")]
     dropped: Option<BloomFilter>,
 }
 
@@ -109,4 +111,12 @@ fn filter_words(budget: usize) -> usize {
 
 fn filter_of(words: Vec<u64>) -> BloomFilter {
     BloomFilter::from_vec(words).seed(&0).hashes(FILTER_HASHES)
+}
+
+fn store_filter<S: Serializer>(filter: &Option<BloomFilter>, to: S) -> Result<S::Ok, S::Error> {
+    filter.as_ref().map(BloomFilter::as_slice).serialize(to)
+}
+
+fn load_filter<'de, D: Deserializer<'de>>(from: D) -> Result<Option<BloomFilter>, D::Error> {
+    Ok(Option::deserialize(from)?.map(filter_of))
 }

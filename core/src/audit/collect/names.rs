@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::Placement;
 
 const MAX_NAMES: usize = 1000;
@@ -11,7 +13,7 @@ pub const ABSENT: u16 = 0;
 /// Stands for every name past the limits.
 pub const OVERFLOW: u16 = u16::MAX;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Names(BTreeMap<Vec<u8>, u16>);
 
 impl Names {

@@ -1,12 +1,13 @@
 //! A *placement* is one key's records in one partition, reduced to a few numbers.
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::audit::span::Span;
 use crate::audit::{Key, Record, Value};
 
 /// How far a key's bytes can be trusted, the best first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Trust {
     Exact,
     /// The dump was ambiguous, and these are the likeliest bytes.
@@ -16,7 +17,7 @@ pub enum Trust {
 }
 
 /// What the record with the highest offset holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     Value,
     Empty,
@@ -25,7 +26,7 @@ pub enum Ending {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Placement {
     pub key_hash: u64,
     /// Where the key's bytes are in the arena.

@@ -4,11 +4,12 @@
 //! This sample fills both gaps. A record's own place and time decide whether it is in, so the order
 //! of arrival does not.
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Placement;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sample<T> {
     entries: Vec<Entry<T>>,
     seen: u64,
@@ -17,7 +18,7 @@ pub struct Sample<T> {
     level: u32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Entry<T> {
     /// A pseudo-random number. The entry stays in the sample while this starts with `level` zero
     /// bits.

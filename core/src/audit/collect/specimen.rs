@@ -1,6 +1,8 @@
 //! A *specimen* is a sampled record that is kept with its value and headers, for the findings that
 //! look at those.
 
+use serde::{Deserialize, Serialize};
+
 use super::ALLOCATION_BYTES;
 use crate::audit::{Header, Key, Record, Value};
 
@@ -12,7 +14,7 @@ const OVERHEAD_BYTES: usize = 512;
 
 type Bytes = Box<[u8]>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Specimen {
     pub key: Option<Bytes>,
     /// `None` for a tombstone too.

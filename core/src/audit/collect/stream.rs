@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::key_table::KeyTable;
 use super::sample::Sample;
 use super::{Ending, Placement, Renumbering, Trust};
@@ -16,16 +18,17 @@ const MAX_SAMPLE_BYTES: usize = 5 << 20;
 /// Fewer sampled records than this do not show that a key is busier than the rest.
 const HOT_SAMPLED_RECORDS: usize = 10;
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stream {
     table: KeyTable,
     sample: Sample<Sighting>,
+    #[serde(with = "crate::audit::stored::keys")]
     waiting_keys: KeyBuffer,
     waiting: Vec<Placement>,
 }
 
 /// One sampled record, without its value or headers.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sighting {
     pub key: Box<[u8]>,
     pub partition: i32,

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::Renumbering;
 use crate::audit::span::Span;
 
 /// Some records, and when they were written.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
     pub records: u64,
     pub times: Span,
@@ -24,7 +26,7 @@ impl Tally {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Totals {
     /// Records by partition. Its length covers partitions with no record in the window, too.
     pub load: Vec<u64>,

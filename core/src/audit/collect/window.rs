@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::audit::span::Span;
 use crate::audit::{Error, Record};
 
 /// Where an audit starts in each partition.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Start {
     /// At the first record.
     #[default]
@@ -24,7 +26,7 @@ pub enum Zone {
     After,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Window {
     start: Start,
     until: Option<i64>,
@@ -34,7 +36,7 @@ pub struct Window {
 }
 
 /// The offsets on each side of a starting time.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Edge {
     is_passed: bool,
     before: Span,

@@ -11,13 +11,15 @@ pub(super) use counts::Counts;
 pub(super) use evidence::surprise;
 pub(super) use search::{Found, REQUIRED, find_writers};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Keys, PartitionCount, Scheme};
 
 /// A set of writers, one bit each in the order of their list.
 pub(super) type WriterSet = u16;
 
 /// A scheme and a count that may have written part of the topic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Candidate {
     pub scheme: Scheme,
     pub count: PartitionCount,
