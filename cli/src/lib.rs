@@ -1,4 +1,4 @@
-//! The `kpart` command, as a library so that the Python package can carry it too.
+//! The `kpart` command, as a library so that the Python package can carry it, and its audit, too.
 #![deny(unsafe_code)]
 
 mod commands;
@@ -12,6 +12,7 @@ mod kafka;
 #[cfg(feature = "live")]
 mod meter;
 mod output;
+pub mod pieces;
 mod report;
 #[cfg(feature = "live")]
 mod signals;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use kpart::audit::REDACTED;
 use kpart::words::shown;
+use serde::{Deserialize, Serialize};
 
 use crate::text::MAX_RECORD_BYTES;
 
@@ -14,7 +15,7 @@ pub struct Error {
 }
 
 /// Both count from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Place {
     Line(u64),
     Row(u64),

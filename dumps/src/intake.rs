@@ -3,7 +3,6 @@
 use bstr::ByteSlice;
 use kpart::audit::{self, Header, Key, Record, Value};
 use kpart::key::KeyType;
-use kpart::words::shown;
 
 use crate::entry::{Bytes, Content, Entry, Spelling};
 use crate::keys::encode_key;
@@ -22,7 +21,6 @@ pub struct Intake<'a> {
     visit: Visit<'a>,
     summary: Summary,
     topic: Option<Vec<u8>>,
-    has_records: bool,
     /// Some key came as text, which a tool may have changed.
     has_text_keys: bool,
     held: Vec<(Entry<'static>, i32)>,
@@ -37,7 +35,6 @@ impl<'a> Intake<'a> {
             visit,
             summary: Summary::default(),
             topic: options.topic.clone().map(String::into_bytes),
-            has_records: false,
             has_text_keys: false,
             held: Vec::new(),
             held_bytes: 0,
@@ -72,7 +69,7 @@ impl<'a> Intake<'a> {
             tally(&mut self.summary.remarks, Remark::OtherTopic, place, 1);
             return Ok(());
         }
-        self.has_records = true;
+        self.summary.has_records = true;
         let must_wait = self.weighing.is_none() && matches!(entry.key, Spelling::Either(..));
         if self.held.is_empty() && !must_wait {
             return self
@@ -91,9 +88,6 @@ impl<'a> Intake<'a> {
     pub fn finish(mut self) -> Result<Summary, Error> {
         if !self.held.is_empty() {
             self.release()?;
-        }
-        if !self.has_records && self.summary.remarks.contains_key(&Remark::OtherTopic) {
-            return Err(Problem::NoSuchTopic(shown(&self.topic.unwrap_or_default())).into());
         }
         self.summary.topic = self.topic.map(|name| name.to_str_lossy().into_owned());
         self.summary.is_exact |= !self.has_text_keys;

@@ -29,7 +29,7 @@ use kpart::audit::Record;
 use kpart::key::KeyFormat;
 
 pub use error::{Error, Excerpt, Place, Problem};
-pub use formats::KcatFormat;
+pub use formats::{Cell, KcatFormat, TypedTable};
 pub use keys::{Mangling, encode_key};
 pub use remarks::{Flaw, Occurrences, Remark, Summary};
 
@@ -96,11 +96,12 @@ impl Dump {
     }
 
     pub fn read(self, options: &Options, visit: Visit<'_>) -> Result<Summary, Error> {
+        if options.kcat_format.is_none() && parquet::opens(&self.sample) {
+            return parquet::read(self.into_file()?, options, visit);
+        }
         let mut intake = Intake::new(options, visit);
         if let Some(format) = &options.kcat_format {
             kcat_format::read(self.into_text(), format, &mut intake)?;
-        } else if parquet::opens(&self.sample) {
-            parquet::read(self.into_file()?, &mut intake)?;
         } else if json::opens(&self.sample) {
             json::read(self.into_text(), &mut intake)?;
         } else if let Some(layout) = console::Layout::of(&self.sample, options) {

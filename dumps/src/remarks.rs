@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use kpart::words::counted;
+use kpart::words::{counted, shown};
+use serde::{Deserialize, Serialize};
 
-use crate::Place;
+use crate::{Error, Excerpt, Place, Problem};
 
 /// Why a key's bytes are lost or in doubt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Flaw {
     Replaced,
     Decoded,
@@ -22,9 +23,10 @@ pub enum Flaw {
     Padded,
     NotUtf8,
     Rounded,
+    Uuid,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Remark {
     ToolMessage,
     RepeatedHeader,
@@ -37,17 +39,20 @@ pub enum Remark {
     Reread(Flaw),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Occurrences {
     pub count: u64,
     pub first: Place,
 }
 
-/// What is known of a dump once it is read.
-#[derive(Debug, Default)]
+/// What is known of a dump once it is read. A stored audit holds one, so a new kind of flaw or
+/// remark goes after the others.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     /// The topic that its records name.
     pub topic: Option<String>,
+    /// Whether it has any record of that topic.
+    pub has_records: bool,
     /// The reader had to guess which field is the key.
     pub keys_assumed: bool,
     /// The dump has shown that it keeps keys' bytes.
@@ -57,6 +62,37 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Takes in the summary of another piece of the same topic. If that fails, nothing has changed.
+    pub fn merge(&mut self, other: Self) -> Result<(), Error> {
+        if let Some((ours, theirs)) = self.topic.as_ref().zip(other.topic.as_ref())
+            && ours != theirs
+        {
+            let [ours, theirs] = [ours, theirs].map(|it| Excerpt::of(it.as_bytes()));
+            return Err(Problem::SeveralTopics(ours, theirs).into());
+        }
+        self.topic = self.topic.take().or(other.topic);
+        self.has_records |= other.has_records;
+        self.keys_assumed |= other.keys_assumed;
+        self.is_exact &= other.is_exact;
+        for (remark, seen) in other.remarks {
+            tally(&mut self.remarks, remark, seen.first, seen.count);
+        }
+        for (flaw, seen) in other.flaws {
+            tally(&mut self.flaws, flaw, seen.first, seen.count);
+        }
+        Ok(())
+    }
+
+    /// Refuses a dump that has records, and none of the topic that was picked.
+    pub fn check_topic(&self) -> Result<(), Error> {
+        match &self.topic {
+            Some(topic) if !self.has_records && self.remarks.contains_key(&Remark::OtherTopic) => {
+                Err(Problem::NoSuchTopic(shown(topic.as_bytes())).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The remarks, as sentences.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         self.remarks.iter().map(|(remark, seen)| {
@@ -88,9 +124,8 @@ pub(crate) fn tally<K: Ord>(
     first: Place,
     count: u64,
 ) {
-    seen.entry(what)
-        .or_insert(Occurrences { count: 0, first })
-        .count += count;
+    let seen = seen.entry(what).or_insert(Occurrences { count: 0, first });
+    (seen.count, seen.first) = (seen.count + count, seen.first.min(first));
 }
 
 impl fmt::Display for Flaw {
@@ -112,6 +147,7 @@ impl fmt::Display for Flaw {
                 "a key is not UTF-8, so the file may have been saved in another encoding"
             }
             Self::Rounded => "a spreadsheet has rounded a key",
+            Self::Uuid => "a key is a UUID, which a producer may send as text or as bytes",
         })
     }
 }

@@ -1,6 +1,7 @@
 //! `kpart._native`: converts Python's types and errors for core. pyo3 turns panics into exceptions.
 
 mod arrow;
+mod audit;
 mod clients;
 mod command;
 mod convert;
@@ -19,6 +20,8 @@ mod _native {
 
     #[pymodule_export]
     use crate::arrow::{PartitionArray, partition_arrow};
+    #[pymodule_export]
+    use crate::audit::PiecewiseAudit;
     #[pymodule_export]
     use crate::clients::{Client, client, clients};
     #[pymodule_export]

@@ -73,15 +73,7 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
     options.require = args.require.clone();
     options.compacted = args.compacted;
     let (audit, origin) = source.read(options, Audit::new)?;
-    let mut report = audit.finish();
-    if args.read.redact {
-        report.redact();
-    }
-    report::add_commands(
-        &mut report.findings,
-        std::slice::from_ref(&origin),
-        &args.read,
-    );
+    let report = report::prepared(audit.finish(), &origin, &args.read);
 
     // The files come last, so that a bad path does not waste a long read.
     let view = View {
@@ -105,12 +97,9 @@ pub fn run(args: Args, out: &mut Output) -> Result<Status> {
 
 impl Args {
     fn check(&self) -> Result<()> {
-        if let Some(NamedRule { name, rule }) = &self.expect {
-            ensure!(
-                rule.scheme().is_some(),
-                "{name} ignores the key, so there is no placement to expect"
-            );
-        }
+        self.expect
+            .iter()
+            .try_for_each(NamedRule::check_expectable)?;
         let written = [
             &self.html,
             &self.split_keys,

@@ -20,6 +20,17 @@ pub struct NamedRule {
     pub rule: kpart::Rule,
 }
 
+impl NamedRule {
+    pub fn check_expectable(&self) -> anyhow::Result<()> {
+        let name = &self.name;
+        anyhow::ensure!(
+            self.rule.scheme().is_some(),
+            "{name} ignores the key, so there is no placement to expect"
+        );
+        Ok(())
+    }
+}
+
 impl std::str::FromStr for NamedRule {
     type Err = kpart::Error;
 

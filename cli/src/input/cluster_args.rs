@@ -11,7 +11,7 @@ const SECRET_WORDS: [&str; 6] = [
     ".config",
 ];
 
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[group(skip)]
 pub struct ClusterArgs {
     /// The brokers, as HOST:PORT with commas between them

@@ -23,6 +23,15 @@ use crate::topic::{Bookmark, Origin, ReadArgs};
 
 pub const NO_SCHEME: &str = "no known scheme";
 
+/// The report, redacted if that is asked for, and with the commands that its findings advise.
+pub fn prepared(mut report: Report, origin: &Origin, read: &ReadArgs) -> Report {
+    if read.redact {
+        report.redact();
+    }
+    add_commands(&mut report.findings, std::slice::from_ref(origin), read);
+    report
+}
+
 /// A report, with how its topic was read.
 pub struct View<'a> {
     pub report: &'a Report,

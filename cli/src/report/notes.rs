@@ -14,6 +14,7 @@ impl View<'_> {
             let is_settled = !report.has_fault()
                 && !report.partial
                 && report.earlier.is_none()
+                && !self.origin.is_sample
                 && self.way_to_pass().is_none();
             if writer.schemes[0] != Scheme::Murmur2 && is_settled {
                 notes.push(format!(

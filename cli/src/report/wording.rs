@@ -96,7 +96,7 @@ impl View<'_> {
             0 if report.estimated && report.verdict != Verdict::Consistent => {
                 " No key is known to be split.".to_owned()
             }
-            0 if report.earlier.is_some() || report.later_records > 0 => {
+            0 if report.earlier.is_some() || report.later_records > 0 || self.origin.is_sample => {
                 " No key is split within the window.".to_owned()
             }
             0 => " No key is split.".to_owned(),

@@ -4,14 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use kpart::PartitionCount;
-use kpart::audit::Routing;
+use kpart::audit::{Options, Routing, Start};
 use kpart::key::KeyFormat;
 use kpart_dumps::KcatFormat;
 
 use super::{MIB, Source, time};
 use crate::input::ClusterArgs;
 
+pub const DEFAULT_MEMORY: &str = "256M";
 const MIN_MEMORY: usize = 64 * MIB;
+/// The program, its buffers, and the parts of the analysis that have a fixed size.
+const FIXED_MEMORY: usize = 24 * MIB;
 /// The arguments that make a read live.
 pub const LIVE: [&str; 3] = ["brokers", "settings_file", "settings"];
 pub const LIVE_ONLY: [&str; 5] = [
@@ -50,7 +53,7 @@ impl TopicArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[group(skip)]
 pub struct ReadArgs {
     /// Start at the first record this new: RFC 3339, epoch milliseconds, or an age such as 2h
@@ -66,14 +69,14 @@ pub struct ReadArgs {
     #[arg(long, value_name = "NAME")]
     pub by_header: Option<String>,
     /// Past this, such as 512M or 2G, per-key figures come from a sample
-    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = parse_memory)]
-    pub(super) max_memory: usize,
+    #[arg(long, value_name = "SIZE", default_value = DEFAULT_MEMORY, value_parser = parse_memory)]
+    pub max_memory: usize,
     /// Hide the keys in every output
     #[arg(long)]
     pub redact: bool,
     /// The format string that kcat -f wrote the dump with
     #[arg(long, value_name = "KCAT_FORMAT")]
-    pub(super) format: Option<KcatFormat>,
+    pub format: Option<KcatFormat>,
 
     #[command(
         flatten,
@@ -82,13 +85,25 @@ pub struct ReadArgs {
     pub cluster: ClusterArgs,
     /// Judge only the last N offsets of each partition
     #[arg(long, value_name = "N", value_parser = 1..i64::MAX)]
-    pub(super) last: Option<i64>,
+    pub last: Option<i64>,
     /// How long to wait for open transactions to end
     #[arg(long, value_name = "SECONDS", default_value_t = 5)]
-    pub(super) transaction_wait: u64,
+    pub transaction_wait: u64,
 }
 
-fn parse_memory(text: &str) -> Result<usize> {
+impl ReadArgs {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.start = self.since.map_or(Start::Beginning, Start::Time);
+        options.until = self.until;
+        options.routing = self.routing.clone();
+        options.by_header = self.by_header.clone().map(String::into_bytes);
+        options.memory = self.max_memory - FIXED_MEMORY;
+        options
+    }
+}
+
+pub fn parse_memory(text: &str) -> Result<usize> {
     let sizes = parse_size::Config::new()
         .with_binary()
         .with_default_factor(MIB as u64);

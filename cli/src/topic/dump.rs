@@ -17,6 +17,18 @@ pub(super) fn read<S: Sink>(
     options: Options,
     make: impl FnOnce(Options) -> S,
 ) -> Result<(S, Origin)> {
+    let headers = headers_for(&options);
+    let mut sink = make(options);
+    let summary = feed(source, path, headers, &mut |record| Ok(sink.add(record)?))?;
+    if let Some((bookmark, topic)) = source.bookmark.zip(summary.topic.as_deref()) {
+        bookmark.check_name(topic)?;
+    }
+    let origin = Origin::of_dump(summary, sink.audit());
+    Ok((sink, origin))
+}
+
+/// The headers that an audit with these options looks for.
+pub fn headers_for(options: &Options) -> Vec<String> {
     let wanted = options
         .by_header
         .iter()
@@ -25,27 +37,26 @@ pub(super) fn read<S: Sink>(
     if let Some(audit::Routing::Header(name)) = &options.routing {
         headers.push(name.clone());
     }
-    let mut sink = make(options);
-    let summary = feed(source, path, headers, &mut |record| Ok(sink.add(record)?))?;
-    if let Some((bookmark, topic)) = source.bookmark.zip(summary.topic.as_deref()) {
-        bookmark.check_name(topic)?;
-    }
-    sink.audit().mark_may_lack_partitions();
-    if summary.keys_assumed {
-        sink.audit().mark_keys_assumed();
-    }
-    if summary.is_exact {
-        sink.audit().mark_exact();
-    }
-    let (topic, notes) = (summary.topic.clone(), Vec::new());
-    Ok((
-        sink,
-        Origin {
-            topic,
-            notes,
+    headers
+}
+
+impl Origin {
+    /// Also tells the dump's audit how far the dump can be trusted.
+    pub fn of_dump(summary: Summary, audit: &mut audit::Audit) -> Self {
+        audit.mark_may_lack_partitions();
+        if summary.keys_assumed {
+            audit.mark_keys_assumed();
+        }
+        if summary.is_exact {
+            audit.mark_exact();
+        }
+        Self {
+            topic: summary.topic.clone(),
+            notes: Vec::new(),
             dump: Some(summary),
-        },
-    ))
+            is_sample: false,
+        }
+    }
 }
 
 /// Where the dump ends.
@@ -80,7 +91,9 @@ fn feed(
         headers,
     };
     let read = source::open(path, true).and_then(|dump| {
-        dump.read(&options, visit).map_err(|mut error| {
+        let summary = dump.read(&options, visit);
+        let summary = summary.and_then(|it| it.check_topic().map(|()| it));
+        summary.map_err(|mut error| {
             if source.args.redact {
                 error.redact();
             }
@@ -169,6 +182,7 @@ fn question(flaw: Flaw) -> &'static str {
         Flaw::ZeroFraction => {
             ", so say what the keys are with --key-type: text takes them as written, int32 or int64 as integers"
         }
+        Flaw::Uuid => ", so give --key-type uuid for Java's, or make the column binary",
         Flaw::Padded => ", so give --key-type text if it is part of the key",
         Flaw::MaybeBase64 => {
             ", so say which with --key-type text or base64, or dump with its --key-encoding hex and give --key-type hex"

@@ -11,16 +11,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use kpart::PartitionCount;
-use kpart::audit::{self, Audit, Options, Record, Report, Start, Trace};
+use kpart::audit::{self, Audit, Options, Record, Report, Trace};
 use kpart::key::KeyFormat;
 use kpart_dumps::Summary;
 
-pub use args::{LIVE, LIVE_ONLY, ReadArgs, TopicArgs};
+pub use args::{DEFAULT_MEMORY, LIVE, LIVE_ONLY, ReadArgs, TopicArgs, parse_memory};
 pub use bookmark::Bookmark;
+pub use dump::headers_for;
 
 const MIB: usize = 1 << 20;
-/// The program, its buffers, and the parts of the analysis that have a fixed size.
-const FIXED_MEMORY: usize = 24 * MIB;
 
 /// One topic, and how to read it.
 pub struct Source<'a> {
@@ -47,20 +46,18 @@ pub struct Origin {
     pub topic: Option<String>,
     notes: Vec<String>,
     dump: Option<Summary>,
+    /// Only the newest records were read, and nothing from before them.
+    pub is_sample: bool,
 }
 
 impl Source<'_> {
     pub fn options(&self) -> Options {
-        let mut options = Options::default();
+        let mut options = self.args.options();
         options.partitions = self.partitions;
-        options.start = match (self.bookmark, self.args.since) {
-            (Some(bookmark), _) => bookmark.start(),
-            (None, since) => since.map_or(Start::Beginning, Start::Time),
-        };
-        options.until = self.args.until;
-        options.routing = self.args.routing.clone();
-        options.by_header = self.args.by_header.clone().map(String::into_bytes);
-        options.memory = (self.args.max_memory - FIXED_MEMORY) / self.memory_shares;
+        if let Some(bookmark) = self.bookmark {
+            options.start = bookmark.start();
+        }
+        options.memory /= self.memory_shares;
         options
     }
 

@@ -5,8 +5,10 @@
 
 Adapters for Kafka clients are in `kpart.confluent`, `kpart.kafka_python` and `kpart.aiokafka`.
 `kpart.confluent.OrderedConsumer` consumes in parallel, in key order.
+`kpart.audit` says who wrote a topic, and `kpart.spark` does that on a Spark cluster.
 """
 
+from ._audit import Audit, audit
 from ._batch import partition_many
 from ._native import (
     SCHEMES,
@@ -34,6 +36,7 @@ from ._outcomes import DeadLetter, RetryAfter
 
 __all__ = [
     "SCHEMES",
+    "Audit",
     "BySequence",
     "ByTimestamp",
     "Client",
@@ -42,6 +45,7 @@ __all__ = [
     "PartitionArray",
     "Partitioner",
     "RetryAfter",
+    "audit",
     "client",
     "clients",
     "crc32_partition",

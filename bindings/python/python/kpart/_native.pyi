@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from os import PathLike
 from typing import Any, Self, SupportsIndex, TypeAlias, final, overload
 from uuid import UUID
 
@@ -10,6 +11,7 @@ __all__ = [
     "KpartError",
     "PartitionArray",
     "Partitioner",
+    "PiecewiseAudit",
     "Router",
     "Rule",
     "Scheduler",
@@ -165,3 +167,30 @@ class Scheduler:
     def stats(self) -> str: ...
     def health(self) -> str: ...
     def metrics(self) -> str: ...
+
+@final
+class PiecewiseAudit:
+    def __new__(
+        cls,
+        partitions: SupportsIndex | None,
+        *,
+        topic: str | None = None,
+        key_type: str | None = None,
+        schema_id: SupportsIndex | None = None,
+        format: str | None = None,
+        routing: str | None = None,
+        by_header: str | None = None,
+        expect: str | None = None,
+        compacted: bool = False,
+        redact: bool = False,
+        max_memory: str | None = None,
+    ) -> Self: ...
+    def add_file(self, path: str | PathLike[str]) -> None: ...
+    def add_table(self, table: object) -> None: ...
+    def columns(self, names: Sequence[str]) -> list[int]: ...
+    def copy(self) -> PiecewiseAudit: ...
+    def merge(self, other: PiecewiseAudit) -> None: ...
+    def finish(self) -> str: ...
+    def to_bytes(self) -> bytes: ...
+    @staticmethod
+    def from_bytes(stored: bytes) -> PiecewiseAudit: ...

@@ -17,7 +17,7 @@ use crate::error::refused;
 pub const SCHEMA_CAPSULE: &CStr = c"arrow_schema";
 pub const ARRAY_CAPSULE: &CStr = c"arrow_array";
 const EXTENSION_NAME: &str = "ARROW:extension:name";
-const STREAM_CAPSULE: &CStr = c"arrow_array_stream";
+pub const STREAM_CAPSULE: &CStr = c"arrow_array_stream";
 
 /// The C stream interface. arrow-rs's own reader takes streams of tables only, not of columns.
 #[repr(C)]

@@ -1,8 +1,9 @@
-//! Columns of keys in, and columns of partitions out, through Arrow's PyCapsule interface.
+//! Columns of keys and tables of records in, and columns of partitions out, through Arrow's PyCapsule interface.
 
 mod column;
 mod import;
 mod place;
+pub mod table;
 
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow_data::ArrayData;

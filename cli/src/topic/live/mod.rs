@@ -163,6 +163,7 @@ pub(super) fn read<S: Sink>(
             topic: Some(topic.to_owned()),
             notes,
             dump: None,
+            is_sample: false,
         },
     ))
 }
