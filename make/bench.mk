@@ -12,5 +12,8 @@ bench-chart: venv
 
 test-bench-report: venv
 	$(VENV)/bin/mypy --strict bench/report.py bench/chart.py bench/audit
-	MYPYPATH=tests:bench/audit $(VENV)/bin/mypy --strict --follow-imports=silent bench/copy
+	for part in cluster copy spark; do \
+		MYPYPATH=tests:bench/audit:$(PYTHON_BINDING)/python $(VENV)/bin/mypy --config-file=$(PYTHON_BINDING)/pyproject.toml \
+			--follow-imports=silent bench/$$part; \
+	done
 	$(PYTEST) bench/test_report.py bench/test_chart.py

@@ -6,6 +6,7 @@ mod commands;
 mod copy;
 #[cfg(feature = "live")]
 mod drain;
+mod files;
 mod input;
 #[cfg(feature = "live")]
 mod kafka;
@@ -15,8 +16,12 @@ mod output;
 pub mod pieces;
 mod report;
 #[cfg(feature = "live")]
+mod scan;
+#[cfg(feature = "live")]
 mod signals;
 mod topic;
+#[cfg(feature = "live")]
+mod watch;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -24,7 +29,9 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{audit, clients, compare, joinable, moves, partition, spread, trace, wait};
+use commands::{
+    audit, clients, cluster_wide, compare, joinable, moves, partition, spread, trace, wait,
+};
 use output::Output;
 
 /// Same key, same partition, same order, in every language.
@@ -46,6 +53,10 @@ struct Cli {
 enum Command {
     /// Say what is wrong with a topic's keys, who wrote them, and how to fix it
     Audit(Box<audit::Args>),
+    /// Audit the newest records of every topic, and rank the topics
+    Scan(Box<cluster_wide::ScanArgs>),
+    /// Follow topics, report each new writer or fault, and serve metrics
+    Watch(Box<cluster_wide::WatchArgs>),
     /// Show every record of one key, and of its other encodings, in order of time
     Trace(Box<trace::Args>),
     /// Say whether two topics join: their counts, schemes and key encodings
@@ -114,8 +125,14 @@ fn run(command: Command, out: &mut Output) -> Result<Status> {
         Command::Copy(args) => return copy::run(&args, out),
         #[cfg(feature = "live")]
         Command::Wait(args) => return drain::run(&args, out),
+        #[cfg(feature = "live")]
+        Command::Scan(args) => return scan::run(&args, out),
+        #[cfg(feature = "live")]
+        Command::Watch(args) => watch::run(&args, out)?,
         #[cfg(not(feature = "live"))]
-        Command::Copy(_) | Command::Wait(_) => anyhow::bail!(DUMPS_ONLY),
+        Command::Copy(_) | Command::Wait(_) | Command::Scan(_) | Command::Watch(_) => {
+            anyhow::bail!(DUMPS_ONLY)
+        }
         Command::Partition(args) => partition::run(args, out)?,
         Command::Compare(args) => compare::run(args, out)?,
         Command::Spread(args) => spread::run(args, out)?,

@@ -13,6 +13,7 @@ const BETWEEN_LINES: Duration = Duration::from_secs(10);
 
 pub struct Meter {
     bar: ProgressBar,
+    unit: &'static str,
     next_line: Instant,
     /// What the last line gave as done.
     told: u64,
@@ -21,13 +22,19 @@ pub struct Meter {
 impl Meter {
     /// `doing` starts each line, as in `Copying`.
     pub fn new(doing: &'static str) -> Self {
-        let template = "{prefix} {bar:40} {human_pos} of {human_len} offsets, {eta} left";
+        Self::counting(doing, "offsets")
+    }
+
+    pub fn counting(doing: &'static str, unit: &'static str) -> Self {
+        let template = "{prefix} {bar:40} {human_pos} of {human_len} {msg}, {eta} left";
         let style = ProgressStyle::with_template(template).expect("the template is valid");
         let bar = ProgressBar::no_length()
             .with_style(style)
+            .with_message(unit)
             .with_prefix(doing);
         Self {
             bar: bar.with_finish(ProgressFinish::AndClear),
+            unit,
             next_line: Instant::now() + FIRST_LINE,
             told: 0,
         }
@@ -39,9 +46,9 @@ impl Meter {
         let is_idle = done == all && done == self.told;
         if self.bar.is_hidden() && !is_idle && Instant::now() >= self.next_line {
             self.told = done;
-            let doing = self.bar.prefix();
+            let (doing, unit) = (self.bar.prefix(), self.unit);
             tell(format_args!(
-                "{doing}: {} of {} offsets",
+                "{doing}: {} of {} {unit}",
                 number(done),
                 number(all)
             ));

@@ -54,6 +54,12 @@ impl Output {
         Ok(serde_json::to_writer(InertJson(self), value)?)
     }
 
+    /// The same for a part that is JSON already.
+    #[cfg(feature = "live")]
+    pub fn json_text(&mut self, json: &str) -> io::Result<()> {
+        InertJson(self).write_all(json.as_bytes())
+    }
+
     /// Wraps `text` after `lead`, and indents the following lines as far.
     pub fn paragraph(&mut self, lead: &str, text: &str) -> io::Result<()> {
         let indent = " ".repeat(lead.chars().count());
@@ -135,20 +141,18 @@ impl Write for InertJson<'_> {
     }
 }
 
+/// The text, with whatever a terminal would act on escaped.
+pub fn inert(text: &str) -> String {
+    let escaped = |it: char| match is_active(it) {
+        true => it.escape_unicode().to_string(),
+        false => it.into(),
+    };
+    text.chars().map(escaped).collect()
+}
+
 /// Writes a line to standard error. There is nowhere to report a failure of that.
 pub fn tell(message: impl Display) {
-    let inert = |it: char| {
-        if is_active(it) {
-            it.escape_unicode().to_string()
-        } else {
-            it.into()
-        }
-    };
-    let _ = writeln!(
-        io::stderr(),
-        "{}",
-        String::from_iter(message.to_string().chars().map(inert))
-    );
+    let _ = writeln!(io::stderr(), "{}", inert(&message.to_string()));
 }
 
 /// A key as JSON has it: as `key`, where it is UTF-8, and as `key_hex`.

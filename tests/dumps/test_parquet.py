@@ -10,8 +10,8 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from support.manual import ROOT
+from support.tables import CASES, as_spark_has_it
 
-CASES = ROOT / "cli/tests/audit/cases"
 SAME = [
     "verdict",
     "findings",
@@ -34,34 +34,6 @@ def audit(file, *arguments, stdin=None):
         kpart("audit", file, "--json", "--by-header", "service", *arguments, stdin=stdin).stdout
     )
     return {field: report[field] for field in SAME}
-
-
-def as_spark_has_it(case):
-    """Latin-1 keeps the bytes that kcat leaves unescaped."""
-    with gzip.open(CASES / f"{case}.jsonl.gz") as file:
-        records = [json.loads(line.decode("latin-1")) for line in file]
-
-    def column(field, convert=lambda it: it):
-        return [None if record.get(field) is None else convert(record[field]) for record in records]
-
-    def raw(text):
-        return text.encode("latin-1")
-
-    header = pyarrow.struct([("key", pyarrow.string()), ("value", pyarrow.binary())])
-    return pyarrow.table(
-        {
-            "key": pyarrow.array(column("key", raw), pyarrow.binary()),
-            "value": pyarrow.array(column("payload", raw), pyarrow.binary()),
-            "topic": column("topic"),
-            "partition": pyarrow.array(column("partition"), pyarrow.int32()),
-            "offset": column("offset"),
-            "timestamp": pyarrow.array(column("ts"), pyarrow.timestamp("ms", "UTC")),
-            "timestampType": [0] * len(records),
-            "headers": pyarrow.array(
-                column("headers", lambda it: [(it[0], raw(it[1]))]), pyarrow.list_(header)
-            ),
-        }
-    )
 
 
 def in_unit(table, unit):

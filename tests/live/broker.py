@@ -21,7 +21,17 @@ from pathlib import Path
 from typing import Self
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
+from confluent_kafka.admin import (
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
+    AdminClient,
+    NewPartitions,
+    NewTopic,
+    OffsetSpec,
+    ResourcePatternType,
+    ResourceType,
+)
 
 from live.waiting import DEADLINE_S, wait_until
 
@@ -62,7 +72,11 @@ SETTINGS = {
     "group.consumer.min.session.timeout.ms": SESSION_TIMEOUT_MS,
     "group.consumer.session.timeout.ms": SESSION_TIMEOUT_MS,
 }
-
+# Under these settings, the secure listener's account may do only what it is granted.
+GUARDED = {
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "super.users": "User:ANONYMOUS",
+}
 
 # Topic settings under which every segment but the newest is soon compacted.
 COMPACTED = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0.0"}
@@ -164,8 +178,11 @@ class Cluster:
 class Broker(Cluster):
     """A broker of our own. It runs inside a `with` block, and keeps its data and ports across restarts."""
 
-    def __init__(self, *, secure: bool = False, short_pauses: bool = False) -> None:
+    def __init__(
+        self, *, secure: bool = False, short_pauses: bool = False, settings: dict | None = None
+    ) -> None:
         """With `short_pauses`, its collector does not stall it for tens of milliseconds at a time."""
+        self._settings = SETTINGS | (settings or {})
         self._java = [*JAVA, *(["-XX:-UseSerialGC", "-XX:+UseZGC"] if short_pauses else [])]
         names = ["PLAINTEXT", "CONTROLLER", *(["SECURE"] if secure else [])]
         self._ports = {name: free_port() for name in names}
@@ -206,6 +223,16 @@ class Broker(Cluster):
         """Kafka 4 refuses the SCRAM of librdkafka before 2.6.1, such as Debian's."""
         return self.secure_config | {"sasl.mechanism": "PLAIN"}
 
+    def grant(self, permissions: list[tuple[str, str, str]], answer: str = "ALLOW") -> None:
+        """Each permission is a kind of resource, its name and an operation, for the secure account."""
+        exact, verdict = ResourcePatternType.LITERAL, AclPermissionType[answer]
+        rules = [
+            AclBinding(ResourceType[kind], name, exact, "User:kpart", "*", AclOperation[operation], verdict)
+            for kind, name, operation in permissions
+        ]
+        for created in self.admin.create_acls(rules).values():
+            created.result(DEADLINE_S)
+
     def start(self) -> None:
         log = self._folder / "broker.log"
         with log.open("ab") as output:
@@ -230,7 +257,7 @@ class Broker(Cluster):
         self.start()
 
     def _format(self) -> None:
-        settings = SETTINGS | {
+        settings = self._settings | {
             "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in self._ports.items()),
             "controller.quorum.voters": f"1@127.0.0.1:{self._ports['CONTROLLER']}",
             "log.dirs": self._folder / "data",

@@ -1,16 +1,15 @@
 //! `kpart audit`
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use kpart::audit::{Audit, Outcome, Report, Requirement, Verdict};
 use kpart::words::counted;
 use serde::Serialize;
 
 use super::NamedRule;
 use crate::Status;
+use crate::files::{check_distinct, save};
 use crate::input::key_args::KeyArgs;
 use crate::input::source;
 use crate::output::Output;
@@ -109,17 +108,7 @@ impl Args {
         let paths = [&self.source.file, &self.read.cluster.settings_file]
             .into_iter()
             .chain(written);
-        let paths: Vec<PathBuf> = (paths.flatten())
-            .map(|path| fs::canonicalize(path).unwrap_or_else(|_| path.clone()))
-            .collect();
-        for (index, path) in paths.iter().enumerate() {
-            if paths[..index].contains(path) {
-                bail!(
-                    "{} is named twice, and would be overwritten",
-                    source::name(path)
-                );
-            }
-        }
+        check_distinct(paths)?;
         ensure!(
             written
                 .into_iter()
@@ -167,16 +156,6 @@ fn save_bookmark(source: &Source<'_>, path: &Path, out: &mut Output) -> Result<S
         out.paragraph("UNPROVEN: ", &text)?;
     }
     Ok(Status::TooLittleEvidence)
-}
-
-fn save(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let Some(path) = path else { return Ok(()) };
-    let saved = File::create(path).and_then(|file| {
-        let mut file = BufWriter::new(file);
-        write(&mut file)?;
-        file.flush()
-    });
-    saved.with_context(|| format!("cannot write {}", source::name(path)))
 }
 
 fn status(report: &Report) -> Status {

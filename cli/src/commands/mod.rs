@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod clients;
+pub mod cluster_wide;
 pub mod compare;
 pub mod copy;
 mod generate;

@@ -17,13 +17,13 @@ pub struct Args {
     #[arg(short, long = "group", value_name = "GROUP", required = true, value_parser = parse_group)]
     pub groups: Vec<String>,
     /// Give up after this long, in seconds or such as 5m, and exit with 1
-    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_timeout)]
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_duration)]
     pub timeout: Duration,
     #[command(flatten, next_help_heading = "The cluster")]
     pub cluster: ClusterArgs,
 }
 
-fn parse_timeout(text: &str) -> Result<Duration> {
+pub fn parse_duration(text: &str) -> Result<Duration> {
     let as_span = || {
         let days = SpanRelativeTo::days_are_24_hours();
         text.parse::<Span>()

@@ -4,10 +4,13 @@ use anyhow::{Result, ensure};
 
 pub const MAX_TOPIC_NAME: usize = 249;
 
+pub fn is_in_topic_names(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"._-".contains(&byte)
+}
+
 pub fn parse_topic(name: &str) -> Result<String> {
-    let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     ensure!(
-        (1..=MAX_TOPIC_NAME).contains(&name.len()) && name.bytes().all(is_legal),
+        (1..=MAX_TOPIC_NAME).contains(&name.len()) && name.bytes().all(is_in_topic_names),
         "a topic's name has 1 to {MAX_TOPIC_NAME} ASCII letters, digits, dots, hyphens or underscores"
     );
     Ok(name.to_owned())

@@ -10,6 +10,7 @@ use kpart::PartitionCount;
 use kpart::words::shown;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::metadata::Metadata;
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 
 use super::Settings;
@@ -93,20 +94,24 @@ impl Cluster {
         Ok(self.shape(topic)?.with_context(missing)?.partitions)
     }
 
-    /// `None` if there is no such topic.
-    pub fn shape(&self, topic: &str) -> Result<Option<Shape>> {
+    /// Of one topic, or of all.
+    pub(super) fn metadata(&self, topic: Option<&str>) -> Result<Metadata> {
         let [first_wait, second_wait] = CONNECT_WAITS;
-        let fetch = |wait| self.consumer.fetch_metadata(Some(topic), wait);
+        let fetch = |wait| self.consumer.fetch_metadata(topic, wait);
         let metadata = fetch(first_wait).or_else(|error| match self.was_refused() {
             true => Err(error),
             false => fetch(second_wait),
         });
-        let metadata = metadata.map_err(|error| {
+        metadata.map_err(|error| {
             self.was_refused();
             let brokers = self.settings.safe(self.settings.brokers());
             self.failure(&format!("cannot connect to {brokers}"), error)
-        })?;
+        })
+    }
 
+    /// `None` if there is no such topic.
+    pub fn shape(&self, topic: &str) -> Result<Option<Shape>> {
+        let metadata = self.metadata(Some(topic))?;
         let found = metadata.topics().first();
         match found.map(|it| (it.error().map(Code::from), it.partitions())) {
             Some((None, partitions @ [first, ..])) => Ok(Some(Shape {
@@ -171,7 +176,7 @@ impl Cluster {
     }
 
     /// Errors and the log's lines would otherwise pile up. The latest reason is kept.
-    pub(super) fn serve_events(&self) {
+    pub fn serve_events(&self) {
         while self.consumer.poll(Duration::from_millis(1)).is_some() {}
     }
 

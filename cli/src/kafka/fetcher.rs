@@ -11,12 +11,11 @@ use std::ptr::{self, NonNull};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kpart::audit::Header;
+use kpart::audit::{Header, Key, Record, Value};
 use kpart::copy::{Content, Layout, Outline};
 use rdkafka::bindings as native;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::RDKafkaErrorCode as Code;
-use rdkafka::message::BorrowedMessage;
 
 use super::admin::{FINE, bytes, text};
 
@@ -24,33 +23,27 @@ const TAKEN_AT_ONCE: usize = 128;
 
 pub struct Fetcher<'a> {
     topic: NonNull<native::rd_kafka_topic_t>,
-    queue: NonNull<native::rd_kafka_queue_t>,
     started: BTreeSet<i32>,
     consumer: PhantomData<&'a ()>,
 }
 
 impl<'a> Fetcher<'a> {
-    /// `consumer` must have no group id: only then does it poll the main queue.
     pub fn new<C: ConsumerContext>(consumer: &'a BaseConsumer<C>, topic: &str) -> Result<Self> {
         let name = CString::new(topic)?;
         let client = consumer.client().native_ptr();
         // SAFETY: the client is alive, and copies the name. Null selects its default topic settings.
         let topic = unsafe { native::rd_kafka_topic_new(client, name.as_ptr(), ptr::null_mut()) };
         let topic = NonNull::new(topic).context("librdkafka refused the topic's name")?;
-        // SAFETY: the client is alive.
-        let queue = unsafe { native::rd_kafka_queue_get_main(client) };
         Ok(Self {
             topic,
-            queue: NonNull::new(queue).context("librdkafka has no main queue")?,
             started: BTreeSet::new(),
             consumer: PhantomData,
         })
     }
 
-    /// The records arrive through the consumer's `poll`.
-    pub fn start(&mut self, partition: i32, offset: i64) -> Result<()> {
-        let (topic, queue) = (self.topic.as_ptr(), self.queue.as_ptr());
-        // SAFETY: both handles are ours until drop, and their client outlives us.
+    pub(super) fn start(&mut self, partition: i32, offset: i64, queue: &Queue<'_>) -> Result<()> {
+        let (topic, queue) = (self.topic.as_ptr(), queue.0.as_ptr());
+        // SAFETY: both handles are alive, and the partition takes its own reference to the queue.
         let status =
             unsafe { native::rd_kafka_consume_start_queue(topic, partition, offset, queue) };
         ensure!(status == 0, "cannot start to read partition {partition}");
@@ -72,18 +65,15 @@ impl<'a> Fetcher<'a> {
 
     /// Adds what has been fetched to `messages`, and waits only if that is nothing.
     pub(super) fn take(&self, partition: i32, wait: Duration, messages: &mut VecDeque<Message>) {
-        let (topic, mut taken) = (self.topic.as_ptr(), [ptr::null_mut(); TAKEN_AT_ONCE]);
-        // SAFETY: the handle is ours until drop, and there is room for as many as we ask for.
-        let count = unsafe {
-            native::rd_kafka_consume_batch(topic, partition, 0, taken.as_mut_ptr(), TAKEN_AT_ONCE)
-        };
-        if count <= 0 {
-            // SAFETY: the handle is ours until drop.
-            taken[0] =
-                unsafe { native::rd_kafka_consume(topic, partition, wait.as_millis() as i32) };
+        let topic = self.topic.as_ptr();
+        // SAFETY: the handle is ours until drop, and the first call writes no more than it is asked for.
+        unsafe {
+            take(
+                |to, most| native::rd_kafka_consume_batch(topic, partition, 0, to, most),
+                || native::rd_kafka_consume(topic, partition, wait.as_millis() as i32),
+                messages,
+            );
         }
-        let taken = taken.into_iter().take(count.max(1) as usize);
-        messages.extend(taken.filter_map(NonNull::new).map(Message));
     }
 
     pub fn stop(&mut self, partition: i32) {
@@ -99,12 +89,60 @@ impl Drop for Fetcher<'_> {
         while let Some(&partition) = self.started.first() {
             self.stop(partition);
         }
-        // SAFETY: each handle is released once, after its last use and before its client.
+        // SAFETY: the handle is released once, after its last use and before its client.
+        unsafe { native::rd_kafka_topic_destroy(self.topic.as_ptr()) };
+    }
+}
+
+/// Where the records of any partitions wait together. librdkafka's limits apply to all of it.
+pub(super) struct Queue<'a>(NonNull<native::rd_kafka_queue_t>, PhantomData<&'a ()>);
+
+impl<'a> Queue<'a> {
+    pub fn new<C: ConsumerContext>(consumer: &'a BaseConsumer<C>) -> Result<Self> {
+        // SAFETY: the client is alive.
+        let queue = unsafe { native::rd_kafka_queue_new(consumer.client().native_ptr()) };
+        let queue = NonNull::new(queue).context("librdkafka gave no queue")?;
+        Ok(Self(queue, PhantomData))
+    }
+
+    /// As [`Fetcher::take`].
+    pub fn take(&self, wait: Duration, messages: &mut VecDeque<Message>) {
+        let queue = self.0.as_ptr();
+        // SAFETY: as there.
         unsafe {
-            native::rd_kafka_queue_destroy(self.queue.as_ptr());
-            native::rd_kafka_topic_destroy(self.topic.as_ptr());
+            take(
+                |to, most| native::rd_kafka_consume_batch_queue(queue, 0, to, most),
+                || native::rd_kafka_consume_queue(queue, wait.as_millis() as i32),
+                messages,
+            );
         }
     }
+}
+
+impl Drop for Queue<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the handle is released once, before its client.
+        unsafe { native::rd_kafka_queue_destroy(self.0.as_ptr()) };
+    }
+}
+
+/// A batch that may wait would wait until it is full.
+///
+/// # Safety
+///
+/// Both calls must give messages that the caller then owns.
+unsafe fn take(
+    ready: impl FnOnce(*mut *mut native::rd_kafka_message_t, usize) -> isize,
+    wait_for_one: impl FnOnce() -> *mut native::rd_kafka_message_t,
+    messages: &mut VecDeque<Message>,
+) {
+    let mut taken = [ptr::null_mut(); TAKEN_AT_ONCE];
+    let count = ready(taken.as_mut_ptr(), TAKEN_AT_ONCE);
+    if count <= 0 {
+        taken[0] = wait_for_one();
+    }
+    let taken = taken.into_iter().take(count.max(1) as usize);
+    messages.extend(taken.filter_map(NonNull::new).map(Message));
 }
 
 /// A record, or an event of its partition. It may outlive its fetcher, whose client is never dropped.
@@ -115,17 +153,32 @@ impl Message {
         self.raw().offset
     }
 
+    pub fn partition(&self) -> i32 {
+        self.raw().partition
+    }
+
+    /// It is empty for an event of no topic.
+    pub fn topic(&self) -> &str {
+        let topic = NonNull::new(self.raw().rkt);
+        // SAFETY: the message holds a reference to its topic, which owns its name.
+        let name =
+            topic.map(|it| unsafe { CStr::from_ptr(native::rd_kafka_topic_name(it.as_ptr())) });
+        name.and_then(|it| it.to_str().ok()).unwrap_or_default()
+    }
+
+    pub fn with_record<T>(&self, visit: impl FnOnce(&Record<'_>) -> T) -> T {
+        let ([key, value], headers) = self.contents();
+        let mut record = Record::new(key.map_or(Key::Null, Key::Exact), self.partition());
+        record.offset = Some(self.offset());
+        record.timestamp = Some(self.timestamp()).filter(|&it| it >= 0);
+        record.value = value.map_or(Value::Null, Value::Bytes);
+        record.headers = headers.as_deref().unwrap_or_default();
+        visit(&record)
+    }
+
     pub fn outline(&self, layout: &Layout) -> Result<Outline> {
-        let (raw, offset) = (self.raw(), self.offset());
-        // SAFETY: the message is alive, and owns its key and its value.
-        let (key, value, headers) = unsafe {
-            (
-                bytes(raw.key, raw.key_len),
-                bytes(raw.payload, raw.len),
-                headers_of(self.ptr()),
-            )
-        };
-        let partition = raw.partition as usize;
+        let ([key, value], headers) = self.contents();
+        let (partition, offset) = (self.partition() as usize, self.offset());
         let damaged =
             || format!("the headers at offset {offset} of partition {partition} are damaged");
         let content = Content {
@@ -157,6 +210,16 @@ impl Message {
         self.0.as_ptr()
     }
 
+    /// The key, the value and the headers.
+    fn contents(&self) -> ([Option<&[u8]>; 2], Option<Vec<Header<'_>>>) {
+        let raw = self.raw();
+        // SAFETY: the message is alive, and owns all three.
+        unsafe {
+            let parts = [bytes(raw.key, raw.key_len), bytes(raw.payload, raw.len)];
+            (parts, headers_of(self.ptr()))
+        }
+    }
+
     fn raw(&self) -> &native::rd_kafka_message_t {
         // SAFETY: the message is ours until drop.
         unsafe { self.0.as_ref() }
@@ -170,13 +233,7 @@ impl Drop for Message {
     }
 }
 
-/// rdkafka's own accessors panic on any header whose name is not UTF-8.
-pub fn headers<'a>(message: &'a BorrowedMessage<'_>) -> Vec<Header<'a>> {
-    // SAFETY: the message is alive for as long as it is borrowed.
-    unsafe { headers_of(message.ptr()) }.unwrap_or_default()
-}
-
-/// `None` if they cannot be parsed.
+/// `None` if they cannot be parsed. rdkafka's own accessors panic on a name that is not UTF-8.
 ///
 /// # Safety
 ///

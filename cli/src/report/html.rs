@@ -23,14 +23,14 @@ struct Page<'a> {
 }
 
 /// report.css aligns the columns by `class`.
-struct Table {
-    class: &'static str,
-    titles: Vec<String>,
-    rows: Vec<Vec<String>>,
+pub(super) struct Table {
+    pub class: &'static str,
+    pub titles: Vec<String>,
+    pub rows: Vec<Vec<String>>,
 }
 
 impl Table {
-    fn new<'a>(
+    pub fn new<'a>(
         class: &'static str,
         titles: impl IntoIterator<Item = &'a str>,
         rows: impl Iterator<Item = Vec<String>>,

@@ -5,6 +5,8 @@ mod export;
 mod findings;
 mod html;
 mod notes;
+#[cfg(feature = "live")]
+pub mod ranking;
 mod repair;
 mod terminal;
 mod wording;
@@ -14,10 +16,16 @@ use kpart::words::number;
 use serde::Serialize;
 
 pub use export::{misplaced_keys, split_keys};
+#[cfg(feature = "live")]
+pub use findings::sender;
 pub use findings::tally;
 pub use html::html;
 pub use repair::add_commands;
+#[cfg(feature = "live")]
+pub use repair::audit_command;
 pub use terminal::{print, print_findings, section};
+#[cfg(feature = "live")]
+pub use wording::users;
 
 use crate::topic::{Bookmark, Origin, ReadArgs};
 

@@ -1,4 +1,4 @@
-//! The `kpart copy` command that a finding advises, ready to paste into a shell.
+//! The commands that a report advises, ready to paste into a shell.
 
 use kpart::audit::{Finding, Repair};
 
@@ -25,7 +25,7 @@ pub fn add_commands(findings: &mut [Finding], origins: &[Origin], read: &ReadArg
 /// Without `cluster`, it says nothing of the brokers, so that it can be shared.
 pub fn command(repair: &Repair, origin: &Origin, cluster: Option<&ClusterArgs>) -> String {
     let mut words = vec!["kpart copy".to_owned()];
-    words.extend(cluster.map_or_else(|| vec![r#"-b "$BROKERS""#.to_owned()], connection));
+    words.extend(connection(cluster));
     // A dump may give any text as its topic's name.
     match origin.topic.as_deref().and_then(|it| parse_topic(it).ok()) {
         Some(topic) => {
@@ -42,7 +42,16 @@ pub fn command(repair: &Repair, origin: &Origin, cluster: Option<&ClusterArgs>) 
     words.join(" ")
 }
 
-fn connection(cluster: &ClusterArgs) -> Vec<String> {
+#[cfg(feature = "live")]
+pub fn audit_command(topic: &str, cluster: Option<&ClusterArgs>) -> String {
+    let (connection, topic) = (connection(cluster).join(" "), option("-t", topic, "TOPIC"));
+    format!("kpart audit {connection} {topic}")
+}
+
+fn connection(cluster: Option<&ClusterArgs>) -> Vec<String> {
+    let Some(cluster) = cluster else {
+        return vec![r#"-b "$BROKERS""#.to_owned()];
+    };
     let brokers = cluster.brokers.iter().map(|it| option("-b", it, "BROKERS"));
     let file = (cluster.settings_file.iter()).map(|it| option("-F", &it.to_string_lossy(), "FILE"));
     let settings = cluster.settings.iter().map(|setting| {

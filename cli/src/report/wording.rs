@@ -198,7 +198,7 @@ impl View<'_> {
     }
 
     /// A writer's name, with its partition count if that is not simply the topic's.
-    pub(super) fn writer_name(&self, writer: &Writer) -> String {
+    pub fn writer_name(&self, writer: &Writer) -> String {
         let mut writers = self.report.writers.iter().chain([writer]);
         match writers.all(|it| it.partitions == self.report.partitions) {
             _ if self.report.partitions.get() == 1 => "any scheme".to_owned(),

@@ -9,6 +9,7 @@ use kpart_dumps::{Error, Flaw, Problem, Summary, Visit};
 
 use super::bookmark::Bookmark;
 use super::{Origin, Sink, Source};
+use crate::input::names::parse_topic;
 use crate::input::source;
 
 pub(super) fn read<S: Sink>(
@@ -193,10 +194,8 @@ fn question(flaw: Flaw) -> &'static str {
 
 fn better_dump(topic: Option<&str>) -> String {
     // The name comes from the dump, and the command will be pasted into a shell.
-    let is_legal = |name: &&str| {
-        let legal = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-        (1..250).contains(&name.len()) && name.bytes().all(legal)
-    };
-    let topic = topic.filter(is_legal).unwrap_or("TOPIC");
+    let topic = topic
+        .filter(|it| parse_topic(it).is_ok())
+        .unwrap_or("TOPIC");
     format!("For an exact dump: kcat -C -b BROKERS -t {topic} -e -J > dump.jsonl")
 }

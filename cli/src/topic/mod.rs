@@ -4,7 +4,7 @@ mod args;
 mod bookmark;
 mod dump;
 #[cfg(feature = "live")]
-mod live;
+pub mod live;
 mod time;
 
 use std::path::Path;
@@ -105,6 +105,16 @@ impl Source<'_> {
 }
 
 impl Origin {
+    #[cfg(feature = "live")]
+    pub fn of_live(topic: &str, notes: Vec<String>, is_sample: bool) -> Self {
+        Self {
+            topic: Some(topic.to_owned()),
+            notes,
+            dump: None,
+            is_sample,
+        }
+    }
+
     pub fn notes(&self, report: &Report) -> Vec<String> {
         let of_dump = self
             .dump

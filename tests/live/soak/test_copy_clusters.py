@@ -2,16 +2,8 @@
 
 import subprocess
 
-from confluent_kafka.admin import (
-    AclBinding,
-    AclOperation,
-    AclPermissionType,
-    ResourcePatternType,
-    ResourceType,
-)
-from live import broker as brokers
 from live.auditing import KEYS, KPART, write
-from live.broker import Broker, unique
+from live.broker import GUARDED, Broker, unique
 from live.copying import (
     by_time,
     command,
@@ -25,13 +17,9 @@ from live.copying import (
     split_topic,
 )
 from live.replicas import Brokers
-from live.waiting import DEADLINE_S, wait_until
+from live.waiting import wait_until
 
 REPLICATED = {"default.replication.factor": 3, "transaction.state.log.replication.factor": 3}
-GUARDED = {
-    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-    "super.users": "User:ANONYMOUS",
-}
 
 
 def test_a_copy_goes_on_while_each_broker_dies_in_turn():
@@ -72,18 +60,8 @@ def test_a_wait_outlasts_a_restart():
             assert ended(process)["drained"]
 
 
-def allow(broker, permissions):
-    def rule(kind, name, operation):
-        exact, grant = ResourcePatternType.LITERAL, AclPermissionType.ALLOW
-        return AclBinding(ResourceType[kind], name, exact, "User:kpart", "*", AclOperation[operation], grant)
-
-    for answer in broker.admin.create_acls([rule(*it) for it in permissions]).values():
-        answer.result(DEADLINE_S)
-
-
-def test_the_listed_permissions_are_enough_and_each_is_needed(monkeypatch):
-    monkeypatch.setattr(brokers, "SETTINGS", brokers.SETTINGS | GUARDED)
-    with Broker(secure=True) as broker:
+def test_the_listed_permissions_are_enough_and_each_is_needed():
+    with Broker(secure=True, settings=GUARDED) as broker:
         login = [f"-X{name}={value}" for name, value in broker.secure_config.items()]
 
         def run(*arguments):
@@ -96,7 +74,7 @@ def test_the_listed_permissions_are_enough_and_each_is_needed(monkeypatch):
             needed += [("TOPIC", to, it) for it in ["READ", "WRITE", "DESCRIBE_CONFIGS", "CREATE"]]
             needed += [("GROUP", it, "READ") for it in [f"kpart-copy-{to}", group]]
             needed += [("TRANSACTIONAL_ID", f"kpart-copy-{to}", "WRITE")]
-            allow(broker, [it for at, it in enumerate(needed) if at != withheld])
+            broker.grant([it for at, it in enumerate(needed) if at != withheld])
             done = run("copy", "-t", source, "--to", to, "-n", "3", "--group", group)
             if withheld is None:
                 assert done.returncode == 0, done.stderr
@@ -105,5 +83,5 @@ def test_the_listed_permissions_are_enough_and_each_is_needed(monkeypatch):
 
         topic, group = split_topic(broker, KEYS), unique("group")
         commit(broker, group, topic, {0: 5})
-        allow(broker, [("TOPIC", topic, "READ"), ("GROUP", group, "DESCRIBE")])
+        broker.grant([("TOPIC", topic, "READ"), ("GROUP", group, "DESCRIBE")])
         assert run("wait", "-t", topic, "--group", group, "--timeout=0").returncode == 1

@@ -35,8 +35,8 @@ def audit(source: Source, partitions: SupportsIndex | None = None, **options: Un
     with the columns `key` and `partition`. Without `partitions`, the topic's count is inferred.
     """
     native = PiecewiseAudit(partitions, **options)
-    feed(native, source)
-    return finish(native)
+    _feed(native, source)
+    return _finish(native)
 
 
 class Audit:
@@ -55,7 +55,7 @@ class Audit:
     def add(self, source: Source) -> Self:
         """Take in a piece, which is anything that `kpart.audit` takes. If this raises, none of it counts."""
         with self._lock:
-            feed(self._native, source)
+            _feed(self._native, source)
         return self
 
     def merge(self, other: "Audit") -> Self:
@@ -69,7 +69,7 @@ class Audit:
 
     def report(self) -> Report:
         """What `kpart.audit` gives for the records so far. More can be added afterwards."""
-        return finish(self._copy())
+        return _finish(self._copy())
 
     def __getstate__(self) -> bytes:
         with self._lock:
@@ -84,12 +84,12 @@ class Audit:
             return self._native.copy()
 
 
-def finish(native: PiecewiseAudit) -> Report:
+def _finish(native: PiecewiseAudit) -> Report:
     report: Report = json.loads(native.finish())
     return report
 
 
-def feed(native: PiecewiseAudit, source: Any) -> None:
+def _feed(native: PiecewiseAudit, source: Any) -> None:
     if isinstance(source, str | os.PathLike):
         return native.add_file(source)
     if not hasattr(source, "__arrow_c_stream__"):
@@ -98,9 +98,17 @@ def feed(native: PiecewiseAudit, source: Any) -> None:
     # A frame converts every column for export, and one that the audit does not read may fail to.
     polars, pandas = map(sys.modules.get, ["polars", "pandas"])
     if polars and isinstance(source, polars.DataFrame):
-        source = source[:, native.columns(source.columns)]
+        source = _exportable(source[:, native.columns(source.columns)], polars)
     elif pandas and isinstance(source, pandas.DataFrame):
         levels = [name for name in source.index.names if name is not None and name not in source.columns]
         source = source.reset_index(levels).reset_index(drop=True)
         source = source.iloc[:, native.columns([str(name) for name in source.columns])]
     return native.add_table(source)
+
+
+def _exportable(frame: Any, polars: Any) -> Any:
+    """Polars exports objects as their addresses, and its nulls with a buffer that Arrow does not allow."""
+    if objects := [name for name, kind in frame.schema.items() if kind == polars.Object]:
+        raise TypeError(f"the column {objects[0]!r} holds Python objects: convert it to text or bytes")
+    nulls = {polars.Null: polars.Binary, polars.List(polars.Null): polars.List(polars.Binary)}
+    return frame.cast({name: nulls[kind] for name, kind in frame.schema.items() if kind in nulls})

@@ -2,27 +2,32 @@
 
 mod plan;
 mod reader;
+mod survey;
 
 use std::ops::ControlFlow;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use kpart::audit::{Options, Start, Value};
-use kpart::copy::Limits;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use kpart::PartitionCount;
+use kpart::audit::{Options, Record, Start};
 use kpart::key::{KeyFormat, KeyType};
-use kpart::words::{counted, number};
 
 use super::bookmark::Bookmark;
 use super::{MIB, Origin, ReadArgs, Sink, Source};
 use crate::kafka::{Cluster, Settings};
-use crate::signals::{self, SIGINT, was_interrupted};
-use plan::{Log, Plan, Request, offsets_in};
-use reader::Reader;
+use crate::signals::{self, SIGINT};
+use plan::{Log, Ranges};
+pub use plan::{Plan, Request, TRANSACTION_POLL, offsets_in};
+pub use reader::read as read_ranges;
+use reader::{Missed, Visit};
+pub use survey::{Surveyed, survey};
 
 /// librdkafka, its queue and a fetch in flight.
-const CLIENT_MEMORY: usize = 28 * MIB;
+pub const CLIENT_MEMORY: usize = 28 * MIB;
 /// A stretch from before the window ends early if its records are large.
 const MAX_STRETCH_BYTES: usize = 32 * MIB;
+const MIN_SAMPLED_OFFSETS: i64 = 20;
 /// A fetch is unpacked all at once, and gzip can shrink records a thousandfold.
 const FETCHES_IN_MEMORY: usize = 1024;
 /// A short queue keeps librdkafka within its share of `--max-memory`.
@@ -34,7 +39,11 @@ const DEFAULTS: [(&str, &str); 4] = [
 ];
 
 fn connect(args: &ReadArgs) -> Result<Cluster> {
-    let mut settings = Settings::new(&args.cluster, "kpart-audit")?;
+    Cluster::new(settings(args, "kpart-audit")?)
+}
+
+pub fn settings(args: &ReadArgs, client_id: &str) -> Result<Settings> {
+    let mut settings = Settings::new(&args.cluster, client_id)?;
     for (name, value) in DEFAULTS {
         settings.prefer(name, value);
     }
@@ -48,7 +57,7 @@ fn connect(args: &ReadArgs) -> Result<Cluster> {
             settings.force(name, (args.max_memory / FETCHES_IN_MEMORY).min(MIB));
         }
     }
-    Cluster::new(settings)
+    Ok(settings)
 }
 
 /// Where the topic ends now.
@@ -100,36 +109,26 @@ pub(super) fn read<S: Sink>(
         last: args.last,
         transaction_wait: Duration::from_secs(args.transaction_wait),
     };
-    let mut plan = Plan::new(&cluster, &log, &request)?;
+    let plan = Plan::new(&cluster, &log, &request)?;
     if options.start != Start::Beginning || args.last.is_some() {
         options.start = Start::Offsets(plan.starts);
     }
     options.partitions = Some(count);
-    let settings = cluster.topic_settings(topic);
-    options.compacted |= settings.is_ok_and(|it| Limits::new(&it.all).compacts);
+    options.compacted |= cluster.compacted_topics(&[topic]).contains(topic);
     options.memory -= CLIENT_MEMORY / source.memory_shares;
     let mut sink = make(options);
     sink.audit().mark_exact();
 
     // The window comes first, because retention may be about to delete its oldest records.
-    let reader = Reader {
-        cluster: &cluster,
-        topic,
-        count,
-    };
     let planned = offsets_in(&plan.window);
-    let missed = reader.read(plan.window, &mut |record| {
+    let missed = read_with_bar(&cluster, topic, plan.window, &mut |_, record| {
         Ok(ControlFlow::Continue(sink.add(record)?))
     })?;
     for stretch in plan.earlier {
         let mut bytes = 0;
-        reader.read(stretch, &mut |record| {
+        read_with_bar(&cluster, topic, stretch, &mut |_, record| {
             sink.add(record)?;
-            bytes += if let Value::Bytes(value) = record.value {
-                value.len()
-            } else {
-                0
-            };
+            bytes += bytes_in(record);
             Ok(if bytes < MAX_STRETCH_BYTES {
                 ControlFlow::Continue(())
             } else {
@@ -137,33 +136,46 @@ pub(super) fn read<S: Sink>(
             })
         })?;
     }
-    if missed.deleted > 0 {
-        let offsets = counted(missed.deleted, "offset");
-        plan.gaps.push(format!(
-            "The topic deleted {offsets} during the read, before they could be read."
-        ));
-    }
-    if was_interrupted() {
-        let (read, planned) = (number(planned - missed.unread), number(planned));
-        plan.gaps.push(format!(
-            "The read was interrupted after {read} of {planned} offsets."
-        ));
-    }
-    if !plan.gaps.is_empty() {
+    let mut notes = plan.gaps;
+    notes.extend(missed.gaps(planned));
+    if !notes.is_empty() {
         sink.audit().mark_partial();
     }
-    let mut notes = plan.gaps;
-    notes.extend(
-        args.last
-            .map(|last| format!("Only the last {last} offsets of each partition were judged.")),
-    );
-    Ok((
-        sink,
-        Origin {
-            topic: Some(topic.to_owned()),
-            notes,
-            dump: None,
-            is_sample: false,
-        },
-    ))
+    notes.extend(args.last.map(only_the_last));
+    Ok((sink, Origin::of_live(topic, notes, false)))
+}
+
+fn read_with_bar(
+    cluster: &Cluster,
+    topic: &str,
+    ranges: Ranges,
+    visit: Visit<'_>,
+) -> Result<Missed> {
+    let template = "{bar:40} {human_pos} of {human_len} offsets, {eta} left";
+    let bar = ProgressBar::new(offsets_in(&ranges))
+        .with_style(ProgressStyle::with_template(template)?)
+        .with_finish(ProgressFinish::AndClear);
+    read_ranges(cluster, vec![(topic, ranges)], visit, &mut |offsets| {
+        bar.inc(offsets)
+    })?
+    .remove(0)
+}
+
+pub fn only_the_last(offsets: i64) -> String {
+    format!("Only the last {offsets} offsets of each partition were judged.")
+}
+
+/// Each partition's share of a sample of so many offsets.
+pub fn share_of(offsets: i64, count: PartitionCount) -> i64 {
+    (offsets / i64::from(count.get())).max(MIN_SAMPLED_OFFSETS)
+}
+
+pub fn bytes_in(record: &Record<'_>) -> usize {
+    let headers = record
+        .headers
+        .iter()
+        .flat_map(|it| [Some(it.name), it.value]);
+    let value = record.value.bytes();
+    let parts = headers.chain([record.key.bytes(), value.as_deref()]);
+    parts.flatten().map(<[u8]>::len).sum()
 }

@@ -16,7 +16,7 @@ use crate::signals::was_interrupted;
 /// The sample from before the window, over all partitions and stretches.
 const EARLIER_OFFSETS: i64 = 24_000;
 const MIN_EARLIER_OFFSETS: i64 = 30;
-const TRANSACTION_POLL: Duration = Duration::from_millis(200);
+pub const TRANSACTION_POLL: Duration = Duration::from_millis(200);
 
 /// Offsets by partition. None is empty.
 pub type Ranges = BTreeMap<i32, Range<i64>>;
@@ -41,6 +41,11 @@ impl Log {
             ends: cluster.uncommitted()?.edges(topic, count, Offset::End)?,
             starts: cluster.edges(topic, count, Offset::Beginning)?,
         })
+    }
+
+    /// Whether no partition's end lies past these offsets.
+    pub fn is_within(&self, offsets: &[i64]) -> bool {
+        (self.ends.iter().zip(offsets)).all(|(end, offset)| end <= offset)
     }
 }
 
@@ -70,9 +75,19 @@ impl Plan {
             Start::Time(since) => cluster.offsets(topic, count, Offset::Offset(since.max(0)))?,
             _ => BTreeMap::new(),
         };
+        Ok(Self::within(log, &stable_ends, &timed, request))
+    }
+
+    /// `timed` has the offsets of the request's starting time, if it has one.
+    pub fn within(
+        log: &Log,
+        stable_ends: &[i64],
+        timed: &BTreeMap<i32, i64>,
+        request: &Request<'_>,
+    ) -> Self {
         let (mut starts, mut window) = (BTreeMap::new(), Ranges::new());
         let (mut deleted, mut undecided) = (0, 0);
-        for (partition, at) in (0..count.get()).zip(0..) {
+        for (partition, at) in (0..request.count.get()).zip(0..) {
             let (first, stable_end) = (log.starts[at], stable_ends[at].min(log.ends[at]));
             let wanted = match request.start {
                 Start::Beginning => first,
@@ -108,13 +123,13 @@ impl Plan {
                  Raise --transaction-wait, or read aborted records too with -X isolation.level=read_uncommitted."
             ));
         }
-        let earlier = earlier_stretches(log, &starts, &stable_ends);
-        Ok(Self {
+        let earlier = earlier_stretches(log, &starts, stable_ends);
+        Self {
             starts,
             window,
             earlier,
             gaps,
-        })
+        }
     }
 }
 
@@ -123,10 +138,7 @@ fn wait_for_transactions(cluster: &Cluster, log: &Log, request: &Request<'_>) ->
     let started = Instant::now();
     loop {
         let stable_ends = cluster.edges(request.topic, request.count, Offset::End)?;
-        let is_settled = stable_ends
-            .iter()
-            .zip(&log.ends)
-            .all(|(stable, end)| stable >= end);
+        let is_settled = log.is_within(&stable_ends);
         if is_settled || started.elapsed() >= request.transaction_wait || was_interrupted() {
             return Ok(stable_ends);
         }
