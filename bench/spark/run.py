@@ -24,7 +24,8 @@ DRIVER = str(Path(__file__).with_name("driver.py"))
 ARROW = """
 import json, sys, kpart, pyarrow, pyarrow.parquet
 file = pyarrow.parquet.ParquetFile(sys.argv[1])
-print(json.dumps(kpart.audit(pyarrow.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches()), 12)))
+batches = pyarrow.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches())
+print(json.dumps(kpart.audit(batches, 12)))
 """
 
 

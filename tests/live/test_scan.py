@@ -9,7 +9,7 @@ from support.manual import first_column, section
 
 from live.auditing import JAVA, KEYS, KPART, audit, codes, write
 from live.broker import unique
-from live.copying import split_topic
+from live.copying import placed_by_a_real_client, split_topic
 from live.waiting import DEADLINE_S
 
 
@@ -124,6 +124,18 @@ def test_an_open_transaction_makes_its_topic_partial_and_aborted_records_do_not_
     assert states(broker, *chosen, "-Xisolation.level=read_uncommitted")[1][topic] == "broken"
     producer.abort_transaction()
     assert states(broker, *chosen, "--transaction-wait=60") == (0, {topic: "healthy", other: "healthy"})
+
+
+def test_deliberate_routing_is_unexplained_until_it_is_declared(broker):
+    topic = broker.create_topic(6)
+    placed, producer = placed_by_a_real_client(broker, KEYS[:200], 6), broker.producer({"linger.ms": 20})
+    for tenant, partition in placed.items():
+        for item in range(5):
+            producer.produce(topic, b"value", b"%s/%d" % (tenant, item), partition)
+    producer.flush(DEADLINE_S)
+    assert states(broker, "-t", topic) == (1, {topic: "unexplained"})
+    assert states(broker, "-t", topic, "--routing=before:/") == (0, {topic: "healthy"})
+    assert f"-t {topic} --routing after:/\n" in run(broker, "-t", topic, "--routing=after:/").stdout
 
 
 def test_it_knows_which_topics_are_compacted(broker):

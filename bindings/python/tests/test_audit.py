@@ -9,6 +9,7 @@ import subprocess
 import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 import kpart
@@ -148,10 +149,7 @@ def test_pieces_merge_to_one_pass_past_the_memory_cap(large, share, cuts, rng):
     table, expected = large[share]
     assert (expected["estimated"], expected["verdict"]) == (True, "mixed" if share else "consistent")
     edges = [0, *sorted(cuts), len(table)]
-    audits = [
-        kpart.Audit(12, max_memory="64M").add(table[start:end])
-        for start, end in zip(edges, edges[1:], strict=False)
-    ]
+    audits = [kpart.Audit(12, max_memory="64M").add(table[start:end]) for start, end in pairwise(edges)]
     while len(audits) > 1:
         rng.shuffle(audits)
         audits[0].merge(pickle.loads(pickle.dumps(audits.pop())))

@@ -15,7 +15,7 @@ use crate::topic::{DEFAULT_MEMORY, ReadArgs, parse_memory};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Exit status: 0 no topic is broken, 1 some topic is, 2 a bad call or no brokers, \
+Exit status: 0 fine, 1 some topic is broken or unexplained, 2 a bad call or no brokers, \
 3 some topic could not be read, or none could be judged.")]
 pub struct ScanArgs {
     #[command(flatten)]

@@ -27,7 +27,7 @@ const TITLES: [&str; 7] = [
     "Why",
 ];
 const NUMERIC_COLUMNS: [usize; 3] = [2, 3, 4];
-/// The terminal gives the command that audits each of this many broken topics.
+/// The terminal gives the command that audits each of this many flagged topics.
 const NEXT_STEPS: usize = 5;
 
 /// One topic, read or not.
@@ -42,6 +42,7 @@ pub struct Scanned {
 #[serde(rename_all = "lowercase")]
 pub enum State {
     Broken,
+    Unexplained,
     Unreadable,
     Partial,
     Healthy,
@@ -59,7 +60,6 @@ pub struct Ranking<'a> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     state: State,
-    has_fault: Reverse<bool>,
     split_keys_per_million: Reverse<u64>,
     topic: String,
 }
@@ -67,7 +67,7 @@ struct Rank {
 struct Row {
     cells: Vec<String>,
     json: Range<u64>,
-    /// A broken topic's part of the page.
+    /// A flagged topic's part of the page.
     html: String,
 }
 
@@ -94,8 +94,9 @@ struct Part<'a> {
 }
 
 impl State {
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::Broken,
+        Self::Unexplained,
         Self::Unreadable,
         Self::Partial,
         Self::Healthy,
@@ -105,16 +106,23 @@ impl State {
     fn of(report: &Report, has_failed: bool) -> Self {
         match report.verdict {
             _ if has_failed => Self::Unreadable,
-            _ if report.is_troubled() => Self::Broken,
+            _ if report.has_fault() => Self::Broken,
+            _ if report.is_troubled() => Self::Unexplained,
             _ if report.partial => Self::Partial,
             Verdict::Consistent => Self::Healthy,
             _ => Self::Inconclusive,
         }
     }
 
+    /// Whether an audit of the same records exits with 1.
+    pub fn is_flagged(self) -> bool {
+        matches!(self, Self::Broken | Self::Unexplained)
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::Broken => "broken",
+            Self::Unexplained => "unexplained",
             Self::Unreadable => "unreadable",
             Self::Partial => "partial",
             Self::Healthy => "healthy",
@@ -164,7 +172,7 @@ impl<'a> Ranking<'a> {
             )?;
             json.end = file.stream_position()?;
         }
-        let part = (state == State::Broken).then(|| {
+        let part = state.is_flagged().then(|| {
             Part {
                 view: &view,
                 topic: &topic,
@@ -178,7 +186,6 @@ impl<'a> Ranking<'a> {
         };
         let rank = Rank {
             state,
-            has_fault: Reverse(report.has_fault()),
             split_keys_per_million: Reverse(report.split_keys * 1_000_000 / report.keys.max(1)),
             topic,
         };
@@ -204,13 +211,15 @@ impl<'a> Ranking<'a> {
         )?;
         writeln!(out)?;
         // A long table has pushed its first rows off the screen.
-        let cluster = Some(&self.read.cluster).filter(|_| !self.read.redact);
         let titles = ["Next"].into_iter().chain(std::iter::repeat(""));
-        for (rank, title) in self.in_state(State::Broken).take(NEXT_STEPS).zip(titles) {
+        for (rank, title) in (self.rows.keys().filter(|it| it.state.is_flagged()))
+            .take(NEXT_STEPS)
+            .zip(titles)
+        {
             writeln!(
                 out,
                 "{title:<8}{}",
-                repair::audit_command(&rank.topic, cluster)
+                repair::audit_command(&rank.topic, self.read, false)
             )?;
         }
         section("Total", &[format!("{}.", self.tally())], out)?;
@@ -263,6 +272,13 @@ impl<'a> Ranking<'a> {
         };
         match self.worst() {
             Some(State::Broken) => ("BROKEN", format!("{}.", some(&[State::Broken]))),
+            Some(State::Unexplained) => {
+                let routed = some(&[State::Unexplained]);
+                (
+                    "CHECK",
+                    format!("no fault was found, but no scheme explains the keys of {routed}."),
+                )
+            }
             Some(State::Unreadable | State::Partial) => {
                 let unread = some(&[State::Unreadable, State::Partial]);
                 (
@@ -309,7 +325,7 @@ fn cells(state: State, topic: &str, view: &View<'_>, error: Option<&str>) -> Vec
         State::Unreadable => error.unwrap_or_default().to_owned(),
         State::Partial => view.notes_on_the_read().remove(0),
         State::Inconclusive => view.verdict().1.trim_end_matches('.').to_owned(),
-        State::Broken | State::Healthy => findings::tally(&report.findings),
+        State::Broken | State::Unexplained | State::Healthy => findings::tally(&report.findings),
     };
     let figures = [
         report.partitions.to_string(),
@@ -333,6 +349,7 @@ impl Page<'_> {
     fn state(&self) -> &'static str {
         match self.ranking.worst() {
             Some(State::Broken) => "fault",
+            Some(State::Unexplained) => "hint",
             Some(State::Healthy) => "sound",
             _ => "",
         }

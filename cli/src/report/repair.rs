@@ -42,10 +42,17 @@ pub fn command(repair: &Repair, origin: &Origin, cluster: Option<&ClusterArgs>) 
     words.join(" ")
 }
 
+/// The audit of a topic that was scanned or watched. If it `is_shared`, it says nothing of the brokers.
 #[cfg(feature = "live")]
-pub fn audit_command(topic: &str, cluster: Option<&ClusterArgs>) -> String {
-    let (connection, topic) = (connection(cluster).join(" "), option("-t", topic, "TOPIC"));
-    format!("kpart audit {connection} {topic}")
+pub fn audit_command(topic: &str, read: &ReadArgs, is_shared: bool) -> String {
+    let mut words = vec!["kpart audit".to_owned()];
+    words.extend(connection(
+        (!is_shared && !read.redact).then_some(&read.cluster),
+    ));
+    words.push(option("-t", topic, "TOPIC"));
+    words.extend((read.routing.iter()).map(|it| option("--routing", &it.to_string(), "ROUTING")));
+    words.extend((read.by_header.iter()).map(|it| option("--by-header", it, "HEADER")));
+    words.join(" ")
 }
 
 fn connection(cluster: Option<&ClusterArgs>) -> Vec<String> {

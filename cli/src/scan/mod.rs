@@ -82,7 +82,7 @@ pub fn run(args: &ScanArgs, out: &mut Output) -> Result<Status> {
     ranking.print(out)?;
     save(args.html.as_deref(), |file| ranking.html(file))?;
     Ok(match ranking.worst() {
-        Some(State::Broken) => Status::Finding,
+        Some(state) if state.is_flagged() => Status::Finding,
         Some(State::Healthy) => Status::Fine,
         _ => Status::TooLittleEvidence,
     })

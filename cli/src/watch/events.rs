@@ -79,12 +79,11 @@ impl Events {
             }
             News::Fault(at) => {
                 let finding = &view.report.findings[at];
-                let cluster = Some(&view.read.cluster).filter(|_| !view.read.redact);
                 let mut parts = vec![format!("{}: {}", finding.code, finding.summary)];
                 parts.extend(report::sender(finding));
                 parts.push(format!(
                     "For the whole report: {}",
-                    report::audit_command(topic, cluster)
+                    report::audit_command(topic, view.read, false)
                 ));
                 Event {
                     finding: Some(json!(finding)),

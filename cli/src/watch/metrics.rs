@@ -153,6 +153,7 @@ impl Snapshot {
         let records = counter("records_total", "The records that were read.")?;
         let missed = counter("missed_offsets_total", "The offsets that went unread.")?;
         for (name, topic) in &self.topics {
+            let name = name.as_str();
             visible
                 .with_label_values(&[name])
                 .set(topic.is_visible.into());
@@ -176,7 +177,7 @@ impl Snapshot {
             }
             for (scheme, count, share) in &topic.writers {
                 shares
-                    .with_label_values(&[name, scheme.name(), &count.to_string()])
+                    .with_label_values(&[name, scheme.name(), count.to_string().as_str()])
                     .set(*share);
             }
         }

@@ -1,4 +1,4 @@
-"""`kpart.spark` in a real local Spark, on its Kafka source and on Parquet. `make bench` has 20 million records."""
+"""`kpart.spark` in a real local Spark, on its Kafka source and on Parquet."""
 
 import sys
 
