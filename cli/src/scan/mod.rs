@@ -10,7 +10,6 @@ use anyhow::{Result, ensure};
 use crate::Status;
 use crate::commands::cluster_wide::ScanArgs;
 use crate::files::{check_distinct, save};
-use crate::kafka::Cluster;
 use crate::meter::Meter;
 use crate::output::Output;
 use crate::report::ranking::{Ranking, State};
@@ -30,7 +29,7 @@ pub fn run(args: &ScanArgs, out: &mut Output) -> Result<Status> {
         "standard output has the report, so --html needs a file name"
     );
     check_distinct([&args.html, &read.cluster.settings_file])?;
-    let cluster = Cluster::new(live::settings(&read, "kpart-scan")?)?;
+    let cluster = live::connect(&read, "kpart-scan")?;
     let surveyed = survey(&cluster, &args.topics)?;
     signals::stop_on(&[SIGINT])?;
     let mut ranking = Ranking::new(&read, out.wants_json())?;

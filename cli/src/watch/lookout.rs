@@ -1,5 +1,6 @@
 //! Asks the brokers about the topics, again and again. It has a thread of its own, so that a broker
-//! that does not answer holds up no other broker's records.
+//! that does not answer holds up no other broker's records, and a client of its own, so that its
+//! requests do not each wait behind a fetch.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -31,17 +32,26 @@ pub struct Seen {
 }
 
 struct Lookout {
-    cluster: &'static Cluster,
+    cluster: Cluster,
+    /// The client that fetches, and the topics as it has last been told of them.
+    reader: &'static Cluster,
+    known_to_reader: Vec<(String, Option<String>, Vec<i32>)>,
     choice: TopicChoice,
     /// Whether each topic is compacted.
     policies: BTreeMap<String, bool>,
     policies_since: Instant,
 }
 
-pub fn start(cluster: &'static Cluster, choice: TopicChoice) -> Receiver<Result<Sighting>> {
+pub fn start(
+    cluster: Cluster,
+    reader: &'static Cluster,
+    choice: TopicChoice,
+) -> Receiver<Result<Sighting>> {
     let (sender, receiver) = sync_channel(0);
     let mut lookout = Lookout {
         cluster,
+        reader,
+        known_to_reader: Vec::new(),
         choice,
         policies: BTreeMap::new(),
         policies_since: Instant::now(),
@@ -57,7 +67,8 @@ pub fn start(cluster: &'static Cluster, choice: TopicChoice) -> Receiver<Result<
             if sender.send(sighting).is_err() {
                 return;
             }
-            cluster.serve_events();
+            lookout.cluster.serve_events();
+            reader.serve_events();
             std::thread::sleep(pause);
         }
     });
@@ -67,7 +78,7 @@ pub fn start(cluster: &'static Cluster, choice: TopicChoice) -> Receiver<Result<
 impl Lookout {
     fn look(&mut self) -> Result<Sighting> {
         let began = Instant::now();
-        let surveyed = survey(self.cluster, &self.choice)?;
+        let surveyed = survey(&self.cluster, &self.choice)?;
         let readable = surveyed.iter().filter(|it| it.1.is_ok());
         let mut names = Vec::from_iter(readable.map(|it| it.0.as_str()));
         let mut ids = self.cluster.topic_ids(&names).unwrap_or_default();
@@ -96,6 +107,20 @@ impl Lookout {
             )
         };
         let topics = surveyed.into_iter().map(seen).collect();
-        Ok(Sighting { began, topics })
+        let sighting = Sighting { began, topics };
+        self.inform_reader(&sighting);
+        Ok(sighting)
+    }
+
+    /// librdkafka would go on using its old partitions and leaders for minutes.
+    fn inform_reader(&mut self, sighting: &Sighting) {
+        let layouts = sighting.topics.iter().filter_map(|(name, seen)| {
+            let seen = seen.as_ref().ok()?;
+            Some((name.clone(), seen.id.clone(), seen.topic.leaders.clone()))
+        });
+        let layouts = Vec::from_iter(layouts);
+        if layouts != self.known_to_reader && self.reader.topics().is_ok() {
+            self.known_to_reader = layouts;
+        }
     }
 }

@@ -15,7 +15,7 @@ use anyhow::{Result, anyhow, bail};
 use kpart::audit::Urgency;
 
 use crate::commands::cluster_wide::WatchArgs;
-use crate::kafka::{Cluster, Inbox};
+use crate::kafka::{Cluster, Inbox, Settings};
 use crate::output::Output;
 use crate::signals::{self, SIGINT, SIGTERM, was_interrupted};
 use crate::topic::{ReadArgs, live};
@@ -24,6 +24,17 @@ use lookout::Sighting;
 use metrics::{Metrics, Snapshot};
 use topic::{Topic, Upkeep};
 
+const DEFAULTS: [(&str, usize); 3] = [
+    // Each fetch names every partition, which is work for the broker even if all are idle.
+    ("fetch.wait.max.ms", 500),
+    // One busy partition must leave room in a fetch for the others.
+    ("max.partition.fetch.bytes", 256 << 10),
+    // librdkafka would otherwise take up to 10 s to notice that a broker is back.
+    ("reconnect.backoff.max.ms", 1000),
+];
+/// A fetch of thousands of partitions is slow, so it must bring more than an audit's does.
+const FETCHES_IN_MEMORY: usize = 64;
+const MAX_FETCH_BYTES: usize = 32 << 20;
 /// Reading and examining take turns of this length.
 const TURN: Duration = Duration::from_millis(100);
 /// Routine examinations take no more than one part in this many of the time.
@@ -52,14 +63,17 @@ struct Watcher<'a> {
 
 pub fn run(args: &WatchArgs, out: &mut Output) -> Result<()> {
     let read = args.judging.read_args();
-    let mut settings = live::settings(&read, "kpart-watch")?;
-    // librdkafka would otherwise take up to 10 s to notice that a broker is back.
-    settings.prefer("reconnect.backoff.max.ms", 1000);
+    let mut settings = Settings::new(&read.cluster, "kpart-watch")?;
+    for (name, value) in DEFAULTS {
+        settings.prefer(name, value);
+    }
+    let fetch_bytes = (read.max_memory / FETCHES_IN_MEMORY).min(MAX_FETCH_BYTES);
+    let settings = live::for_reading(settings, fetch_bytes);
     let metrics = args.metrics.map(Metrics::serve).transpose()?;
     // The lookout's thread uses it until the process ends.
-    let cluster: &'static Cluster = Box::leak(Box::new(Cluster::new(settings)?));
+    let cluster: &'static Cluster = Box::leak(Box::new(Cluster::new(settings.clone())?));
     signals::stop_on(&[SIGINT, SIGTERM])?;
-    let sightings = lookout::start(cluster, args.topics.clone());
+    let sightings = lookout::start(Cluster::new(settings)?, cluster, args.topics.clone());
     let mut watcher = Watcher {
         read: &read,
         window: args.window,

@@ -17,14 +17,14 @@ use crate::topic::{Origin, ReadArgs};
 
 /// A suspect record waits no longer than this for the brokers to say whether its topic has grown.
 const SIGHTING_WAIT: Duration = Duration::from_secs(5);
+/// Trouble that passes sooner, as with a new topic or an election, raises no alarm.
+const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Topic {
     /// `None` until the topic has been readable.
     followed: Option<Followed>,
-    /// A topic is blind from the second sighting in a row with trouble, so that a new topic or an
-    /// election raises no alarm.
-    had_trouble: bool,
+    trouble_since: Option<Duration>,
     is_blind: bool,
     status: TopicStatus,
 }
@@ -68,7 +68,9 @@ impl Topic {
 
     pub fn update(&mut self, seen: Result<Seen>, mut upkeep: Upkeep<'_, '_>) {
         let trouble = seen.and_then(|seen| self.follow(seen, &mut upkeep)).err();
-        let is_blind = trouble.is_some() && (self.had_trouble || self.is_blind);
+        self.trouble_since = (trouble.as_ref()).map(|_| self.trouble_since.unwrap_or(upkeep.now));
+        let is_blind =
+            (self.trouble_since).is_some_and(|since| self.is_blind || upkeep.now >= since + GRACE);
         let name = Some(upkeep.name);
         match (&trouble, self.is_blind, is_blind) {
             (Some(reason), false, true) => {
@@ -79,7 +81,7 @@ impl Topic {
             (_, true, false) => upkeep.events.tell(Kind::Seeing, name, "it is being read."),
             _ => {}
         }
-        (self.had_trouble, self.is_blind) = (trouble.is_some(), is_blind);
+        self.is_blind = is_blind;
     }
 
     /// For a name that the brokers no longer list, or a pattern that now matches some topic.
@@ -94,7 +96,7 @@ impl Topic {
 
     /// After an outage of all brokers, which has an event of its own.
     pub fn forgive(&mut self) {
-        self.had_trouble = false;
+        self.trouble_since = None;
         self.followed
             .iter_mut()
             .for_each(|it| it.follower.forgive());

@@ -23,6 +23,7 @@ pub use reader::read as read_ranges;
 use reader::{Missed, Visit};
 pub use survey::{Surveyed, survey};
 
+const CLIENT_ID: &str = "kpart-audit";
 /// librdkafka, its queue and a fetch in flight.
 pub const CLIENT_MEMORY: usize = 28 * MIB;
 /// A stretch from before the window ends early if its records are large.
@@ -38,12 +39,16 @@ const DEFAULTS: [(&str, &str); 4] = [
     ("queued.min.messages", "10000"),
 ];
 
-fn connect(args: &ReadArgs) -> Result<Cluster> {
-    Cluster::new(settings(args, "kpart-audit")?)
+pub fn connect(args: &ReadArgs, client_id: &str) -> Result<Cluster> {
+    let settings = Settings::new(&args.cluster, client_id)?;
+    Cluster::new(for_reading(
+        settings,
+        (args.max_memory / FETCHES_IN_MEMORY).min(MIB),
+    ))
 }
 
-pub fn settings(args: &ReadArgs, client_id: &str) -> Result<Settings> {
-    let mut settings = Settings::new(&args.cluster, client_id)?;
+/// Bounds what librdkafka fetches ahead, unless the user has said otherwise.
+pub fn for_reading(mut settings: Settings, fetch_bytes: usize) -> Settings {
     for (name, value) in DEFAULTS {
         settings.prefer(name, value);
     }
@@ -54,15 +59,15 @@ pub fn settings(args: &ReadArgs, client_id: &str) -> Result<Settings> {
         .all(|name| settings.config.get(name).is_none())
     {
         for name in limits {
-            settings.force(name, (args.max_memory / FETCHES_IN_MEMORY).min(MIB));
+            settings.force(name, fetch_bytes);
         }
     }
-    Ok(settings)
+    settings
 }
 
 /// Where the topic ends now.
 pub(super) fn bookmark(source: &Source<'_>, topic: &str) -> Result<Bookmark> {
-    let cluster = connect(source.args)?;
+    let cluster = connect(source.args, CLIENT_ID)?;
     let log = Log::of(&cluster, topic, cluster.partition_count(topic)?)?;
     Ok(Bookmark::new(
         Some(topic.to_owned()),
@@ -88,7 +93,7 @@ pub(super) fn read<S: Sink>(
         ) && args.format.is_none(),
         "a live read has the keys' own bytes: --format, and the options for a dump's keys, are for dumps"
     );
-    let cluster = connect(args)?;
+    let cluster = connect(args, CLIENT_ID)?;
     let count = cluster.partition_count(topic)?;
     if let Some(given) = source.partitions {
         ensure!(
