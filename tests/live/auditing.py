@@ -27,7 +27,7 @@ def audit(broker, topic, *arguments):
     return ask("audit", "-b", broker.address, "-t", topic, *arguments)
 
 
-def write(broker, topic, keys, config=None, value=b"value", **options):
+def write(broker, topic, keys, config=None, value=b"value", **options) -> None:
     producer = broker.producer(config)
     for key in keys:
         producer.produce(topic, value, key, **options)

@@ -23,6 +23,7 @@ from typing import Self
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 from confluent_kafka.admin import (
     AclBinding,
+    AclBindingFilter,
     AclOperation,
     AclPermissionType,
     AdminClient,
@@ -232,6 +233,16 @@ class Broker(Cluster):
         ]
         for created in self.admin.create_acls(rules).values():
             created.result(DEADLINE_S)
+        anything = AclBindingFilter(
+            ResourceType.ANY,
+            None,
+            ResourcePatternType.ANY,
+            None,
+            None,
+            AclOperation.ANY,
+            AclPermissionType.ANY,
+        )
+        wait_until(lambda: set(rules) <= set(self.admin.describe_acls(anything).result()), "the permissions")
 
     def start(self) -> None:
         log = self._folder / "broker.log"

@@ -86,11 +86,11 @@ def test_the_page_and_the_json_hold_what_the_manual_says_and_redact_hides_keys(b
     assert fields == first_column(section("docs/scan.md", "The JSON of a scan"))
     assert set(report["states"]) == first_column(section("docs/scan.md", "States"))
     text = page.read_text()
-    assert all(it in text for it in [f"{family}.empty", "mixed_writers", "order-", "&#60;b&#62;(x)"])
+    assert all(it in text for it in [f"{family}.empty", "mixed_writers", "&#34;order-", "&#60;b&#62;(x)"])
     assert "<b>(x)" not in text
     assert broker.address not in text
     hidden = [run(broker, *chosen, "--redact", *more).stdout for more in [["--json"], ["--html", page]]]
-    assert re.findall(f"order-|注文|{broker.address}", "".join(hidden) + page.read_text()) == []
+    assert re.findall(rf"order-\d|注文|{broker.address}", "".join(hidden) + page.read_text()) == []
 
 
 def test_it_reads_only_the_newest_records_and_says_so(broker):

@@ -44,6 +44,8 @@ const METRICS_INTERVAL: Duration = Duration::from_secs(1);
 /// with less, it would keep too few keys to name a writer.
 const MOST_MEMORY: usize = 4 << 20;
 const LEAST_MEMORY: usize = 64 << 10;
+/// What the two clients keep for each partition.
+const PARTITION_MEMORY: usize = 6 << 10;
 
 struct Watcher<'a> {
     read: &'a ReadArgs,
@@ -144,7 +146,10 @@ impl Watcher<'_> {
             stays
         });
         let mut options = self.read.options();
-        let memory = options.memory - live::CLIENT_MEMORY;
+        let readable = sighting.topics.values().flatten();
+        let partitions: usize = readable.map(|it| it.topic.leaders.len()).sum();
+        let memory =
+            (options.memory).saturating_sub(live::CLIENT_MEMORY + partitions * PARTITION_MEMORY);
         while self.audit_memory > LEAST_MEMORY
             && 2 * self.audit_memory * sighting.topics.len() > memory
         {

@@ -55,4 +55,3 @@ def test_a_watch_is_blind_only_to_the_topics_of_the_missing_broker(cluster, faul
         running.expect("seeing", "lone")
         write(cluster, "lone", KEYS[:200])
         running.expect("fault", "lone")
-        print(*running.events, sep="\n")

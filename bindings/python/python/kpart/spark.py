@@ -7,8 +7,7 @@ from itertools import chain
 from typing import SupportsIndex, Unpack
 
 import pyarrow
-from pyspark.sql import Column, DataFrame
-from pyspark.sql.functions import arrow_udf, spark_partition_id
+from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.types import IntegerType
 
 from ._audit import AuditOptions, Report
@@ -36,7 +35,7 @@ def audit(
     records = dataframe.select(["`" + name.replace("`", "``") + "`" for name in names])
     stored = empty.to_bytes()
     summaries = records.mapInArrow(partial(_summarize, stored), _SUMMARIES)
-    fewer = summaries.repartition(_MERGERS, spark_partition_id()).mapInArrow(_reduce, _SUMMARIES)
+    fewer = summaries.repartition(_MERGERS, functions.spark_partition_id()).mapInArrow(_reduce, _SUMMARIES)
     rows = fewer.repartition(1).mapInArrow(_report, "report string").collect()
     report: Report = json.loads(rows[0].report if rows else empty.finish())
     return report
@@ -59,7 +58,9 @@ def partition(
     def kpart_partition(batch: pyarrow.Array) -> pyarrow.Array:
         return place(batch)
 
-    return arrow_udf(kpart_partition, IntegerType())(keys)
+    # PySpark documents this name, but its type information leaves it out.
+    placed: Column = functions.arrow_udf(kpart_partition, IntegerType())(keys)  # type: ignore[attr-defined]
+    return placed
 
 
 def _summarize(empty: bytes, batches: Iterable[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:

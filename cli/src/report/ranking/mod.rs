@@ -1,5 +1,8 @@
 //! A scan's report: a row for each topic, the worst first.
 
+mod page;
+mod row;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -8,25 +11,17 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 use askama::Template;
-use kpart::audit::{Audit, Report, Verdict};
-use kpart::words::{counted, number, percent, some_of};
+use kpart::audit::Audit;
+use kpart::words::{counted, number, some_of};
 use serde::Serialize;
 
-use super::html::Table;
-use super::{AuditJson, View, findings, prepared, repair, section};
+use super::{AuditJson, View, prepared, repair, section};
 use crate::output::{self, Output};
 use crate::topic::{Origin, ReadArgs};
+use page::Part;
+pub use row::State;
+use row::{NUMERIC_COLUMNS, TITLES, cells};
 
-const TITLES: [&str; 7] = [
-    "State",
-    "Topic",
-    "Partitions",
-    "Records",
-    "Split keys",
-    "Writers",
-    "Why",
-];
-const NUMERIC_COLUMNS: [usize; 3] = [2, 3, 4];
 /// The terminal gives the command that audits each of this many flagged topics.
 const NEXT_STEPS: usize = 5;
 
@@ -35,18 +30,6 @@ pub struct Scanned {
     pub audit: Audit,
     pub origin: Origin,
     pub failure: Option<String>,
-}
-
-/// In the order of the report.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum State {
-    Broken,
-    Unexplained,
-    Unreadable,
-    Partial,
-    Healthy,
-    Inconclusive,
 }
 
 /// It keeps little of each report, since a report holds all its topic's keys.
@@ -77,58 +60,6 @@ struct TopicJson<'a> {
     error: Option<&'a str>,
     #[serde(flatten)]
     audit: AuditJson<'a>,
-}
-
-#[derive(Template)]
-#[template(path = "scan.html")]
-struct Page<'a> {
-    ranking: &'a Ranking<'a>,
-    table: Table,
-}
-
-#[derive(Template)]
-#[template(path = "scanned_topic.html")]
-struct Part<'a> {
-    view: &'a View<'a>,
-    topic: &'a str,
-}
-
-impl State {
-    const ALL: [Self; 6] = [
-        Self::Broken,
-        Self::Unexplained,
-        Self::Unreadable,
-        Self::Partial,
-        Self::Healthy,
-        Self::Inconclusive,
-    ];
-
-    fn of(report: &Report, has_failed: bool) -> Self {
-        match report.verdict {
-            _ if has_failed => Self::Unreadable,
-            _ if report.has_fault() => Self::Broken,
-            _ if report.is_troubled() => Self::Unexplained,
-            _ if report.partial => Self::Partial,
-            Verdict::Consistent => Self::Healthy,
-            _ => Self::Inconclusive,
-        }
-    }
-
-    /// Whether an audit of the same records exits with 1.
-    pub fn is_flagged(self) -> bool {
-        matches!(self, Self::Broken | Self::Unexplained)
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Broken => "broken",
-            Self::Unexplained => "unexplained",
-            Self::Unreadable => "unreadable",
-            Self::Partial => "partial",
-            Self::Healthy => "healthy",
-            Self::Inconclusive => "inconclusive",
-        }
-    }
 }
 
 impl<'a> Ranking<'a> {
@@ -226,19 +157,6 @@ impl<'a> Ranking<'a> {
         section("Note", &[Self::SCOPE.to_owned()], out)
     }
 
-    pub fn html(&self, file: &mut dyn Write) -> io::Result<()> {
-        let table = Table::new(
-            "ranking",
-            TITLES,
-            self.rows.values().map(|it| it.cells.clone()),
-        );
-        Page {
-            ranking: self,
-            table,
-        }
-        .write_into(file)
-    }
-
     const SCOPE: &'static str =
         "Only each topic's newest records were judged. kpart audit reads a whole topic.";
 
@@ -312,46 +230,5 @@ impl<'a> Ranking<'a> {
             .filter(|it| it.0 > 0)
             .map(|it| format!("{} {}", number(it.0), it.1));
         some_of(parts, State::ALL.len())
-    }
-}
-
-fn cells(state: State, topic: &str, view: &View<'_>, error: Option<&str>) -> Vec<String> {
-    let report = view.report;
-    let writers = report.writers.iter().map(|it| match report.verdict {
-        Verdict::Consistent => view.writer_name(it),
-        _ => format!("{} {}", view.writer_name(it), percent(it.attribution.share)),
-    });
-    let why = match state {
-        State::Unreadable => error.unwrap_or_default().to_owned(),
-        State::Partial => view.notes_on_the_read().remove(0),
-        State::Inconclusive => view.verdict().1.trim_end_matches('.').to_owned(),
-        State::Broken | State::Unexplained | State::Healthy => findings::tally(&report.findings),
-    };
-    let figures = [
-        report.partitions.to_string(),
-        number(report.records),
-        view.about(report.split_keys),
-    ];
-    let figures = figures.map(|it| if error.is_some() { String::new() } else { it });
-    let name = match state {
-        State::Healthy | State::Inconclusive => state.name().to_owned(),
-        _ => state.name().to_uppercase(),
-    };
-    let cells = [name, topic.to_owned()]
-        .into_iter()
-        .chain(figures)
-        .chain([some_of(writers, 3), why]);
-    cells.map(|it| output::inert(&it)).collect()
-}
-
-impl Page<'_> {
-    /// The class that colours the headline.
-    fn state(&self) -> &'static str {
-        match self.ranking.worst() {
-            Some(State::Broken) => "fault",
-            Some(State::Unexplained) => "hint",
-            Some(State::Healthy) => "sound",
-            _ => "",
-        }
     }
 }
