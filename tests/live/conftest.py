@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from support.spark import environment
 
 from live.broker import Broker, shared_broker
 from live.programs import CONSUMERS, PRODUCERS, chosen
@@ -44,3 +45,16 @@ def broker():
 def secure_broker():
     with Broker(secure=True) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    # Imported late, because it is slow to load and few tests need it.
+    from pyspark.sql import SparkSession
+
+    with pytest.MonkeyPatch.context() as patch:
+        for variable in environment(tmp_path_factory.mktemp("spark")).items():
+            patch.setenv(*variable)
+        session = SparkSession.builder.getOrCreate()
+    yield session
+    session.stop()

@@ -9,21 +9,10 @@ import pytest
 from live.auditing import JAVA, KEYS, ask, audit, write
 from live.copying import split_topic
 from pyspark.errors import PythonException
-from pyspark.sql import SparkSession, functions
+from pyspark.sql import functions
 from support.manual import example
 from support.printed import promised
-from support.spark import environment
 from support.tables import many_keys
-
-
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        for variable in environment(tmp_path_factory.mktemp("spark")).items():
-            patch.setenv(*variable)
-        session = SparkSession.builder.getOrCreate()
-    yield session
-    session.stop()
 
 
 def from_kafka(reader, broker, *topics):

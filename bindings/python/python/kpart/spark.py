@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from typing import SupportsIndex, Unpack
 
 import pyarrow
@@ -18,7 +18,9 @@ __all__ = ["audit", "partition"]
 
 # This many tasks merge the summaries of all others, so that no one task takes thousands of them.
 _MERGERS = 16
-_SUMMARIES = "summary binary"
+# A summary travels in slices, because a few rows of its whole size would fill an executor's default heap.
+_SLICE_BYTES = 256 << 10
+_SLICES = "start long, slice binary"
 
 
 def audit(
@@ -33,10 +35,9 @@ def audit(
     empty = PiecewiseAudit(partitions, **options)
     names = [dataframe.columns[at] for at in empty.columns(dataframe.columns)]
     records = dataframe.select(["`" + name.replace("`", "``") + "`" for name in names])
-    stored = empty.to_bytes()
-    summaries = records.mapInArrow(partial(_summarize, stored), _SUMMARIES)
-    fewer = summaries.repartition(_MERGERS, functions.spark_partition_id()).mapInArrow(_reduce, _SUMMARIES)
-    rows = fewer.repartition(1).mapInArrow(_report, "report string").collect()
+    summaries = records.mapInArrow(partial(_summarize, empty.to_bytes()), _SLICES)
+    fewer = _gathered(summaries, _MERGERS).mapInArrow(_reduce, _SLICES)
+    rows = _gathered(fewer, 1).mapInArrow(_report, "report string").collect()
     report: Report = json.loads(rows[0].report if rows else empty.finish())
     return report
 
@@ -63,17 +64,23 @@ def partition(
     return placed
 
 
+def _gathered(slices: DataFrame, tasks: int) -> DataFrame:
+    """Each summary's slices are together, and in order."""
+    sourced = slices.withColumn("source", functions.spark_partition_id())
+    return sourced.repartition(tasks, "source").sortWithinPartitions("source", "start")
+
+
 def _summarize(empty: bytes, batches: Iterable[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
     rest = iter(batches)
     if (first := next(rest, None)) is not None:
         audit = PiecewiseAudit.from_bytes(empty)
         audit.add_table(pyarrow.RecordBatchReader.from_batches(first.schema, chain([first], rest)))
-        yield pyarrow.record_batch({"summary": [audit.to_bytes()]})
+        yield from _sliced(audit)
 
 
 def _reduce(batches: Iterable[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
     if merged := _merged(batches):
-        yield pyarrow.record_batch({"summary": [merged.to_bytes()]})
+        yield from _sliced(merged)
 
 
 def _report(batches: Iterable[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
@@ -81,8 +88,16 @@ def _report(batches: Iterable[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBa
         yield pyarrow.record_batch({"report": [merged.finish()]})
 
 
+def _sliced(audit: PiecewiseAudit) -> Iterator[pyarrow.RecordBatch]:
+    stored = audit.to_bytes()
+    for start in range(0, len(stored), _SLICE_BYTES):
+        yield pyarrow.record_batch({"start": [start], "slice": [stored[start : start + _SLICE_BYTES]]})
+
+
 def _merged(batches: Iterable[pyarrow.RecordBatch]) -> PiecewiseAudit | None:
-    audits = (PiecewiseAudit.from_bytes(summary.as_py()) for batch in batches for summary in batch["summary"])
+    rows = (row for batch in batches for row in batch.to_pylist())
+    summaries = (b"".join(row["slice"] for row in own) for _, own in groupby(rows, lambda row: row["source"]))
+    audits = map(PiecewiseAudit.from_bytes, summaries)
     if merged := next(audits, None):
         for other in audits:
             merged.merge(other)
