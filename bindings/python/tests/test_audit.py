@@ -27,6 +27,7 @@ DEMO = ROOT / "demo/orders.jsonl.gz"
 STORED = Path(__file__).with_name("stored")
 ROWS = [line.split("\t") for line in (CASES / "cases.tsv").read_text().splitlines()[1:]]
 COUNTS = {files.removesuffix(".jsonl.gz"): int(count) for files, count, *_ in ROWS if count.isdigit()}
+assert COUNTS, "pytest would skip a test that has no cases"
 
 
 def command(*arguments):
