@@ -192,21 +192,3 @@ impl Cluster {
         refusals.count() > 0
     }
 }
-
-pub fn is_out_of_range(code: Code) -> bool {
-    matches!(
-        code,
-        Code::AutoOffsetReset | Code::OffsetOutOfRange | Code::LogTruncation
-    )
-}
-
-/// librdkafka reconnects by itself. After other errors it may skip records that it cannot decode.
-pub fn may_pass(code: Code) -> bool {
-    matches!(
-        code,
-        Code::BrokerTransportFailure
-            | Code::AllBrokersDown
-            | Code::Resolve
-            | Code::OperationTimedOut
-    )
-}

@@ -1,33 +1,19 @@
 //! Reads partitions of any number of topics through one queue, as fast as their records come.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use anyhow::{Context, Error, Result};
-use rdkafka::error::RDKafkaErrorCode as Code;
+use anyhow::Result;
 
-use super::cluster::{is_out_of_range, may_pass};
 use super::fetcher::Queue;
-use super::{Cluster, Fetcher, Message};
+use super::{Arrival, Cluster, Fetcher, Message};
 
 pub struct Inbox<'a> {
     fetchers: HashMap<String, Fetcher<'a>>,
     taken: VecDeque<Message>,
     queue: Queue<'a>,
     cluster: &'a Cluster,
-}
-
-/// What a [`Message`] says of its partition.
-pub enum Arrival {
-    Record,
-    /// The partition has nothing more for now. The message's offset is the next one.
-    End,
-    /// The log no longer has the offset that was asked for, or does not have it yet.
-    OutOfRange,
-    /// If the read went on, librdkafka might skip records.
-    Failure(Error),
-    /// librdkafka tries again by itself.
-    Hitch,
 }
 
 impl<'a> Inbox<'a> {
@@ -41,11 +27,10 @@ impl<'a> Inbox<'a> {
     }
 
     pub fn start(&mut self, topic: &str, partition: i32, offset: i64) -> Result<()> {
-        if !self.fetchers.contains_key(topic) {
-            let fetcher = Fetcher::new(&self.cluster.consumer, topic)?;
-            self.fetchers.insert(topic.to_owned(), fetcher);
-        }
-        let fetcher = self.fetchers.get_mut(topic).context("it was just added")?;
+        let fetcher = match self.fetchers.entry(topic.to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Fetcher::new(&self.cluster.consumer, topic)?),
+        };
         fetcher.start(partition, offset, &self.queue)
     }
 
@@ -68,13 +53,7 @@ impl<'a> Inbox<'a> {
             self.queue.take(wait, &mut self.taken);
         }
         let message = self.taken.pop_front()?;
-        let arrival = match message.error() {
-            None => Arrival::Record,
-            Some(Code::PartitionEOF) => Arrival::End,
-            Some(code) if is_out_of_range(code) => Arrival::OutOfRange,
-            Some(code) if may_pass(code) => Arrival::Hitch,
-            Some(code) => Arrival::Failure(self.cluster.refusal(code, &message.reason())),
-        };
+        let arrival = self.cluster.arrival(&message);
         Some((message, arrival))
     }
 }

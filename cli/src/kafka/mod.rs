@@ -1,6 +1,7 @@
 //! Talks to brokers through librdkafka, for every command that does.
 
 mod admin;
+mod arrival;
 mod cluster;
 mod failure;
 mod fetcher;
@@ -14,11 +15,12 @@ mod topics;
 mod views;
 mod writer;
 
+pub use arrival::Arrival;
 pub use cluster::Cluster;
 pub use failure::{Failure, PATIENCE, patiently};
 pub use fetcher::{Fetcher, Message};
 pub use groups::Commits;
-pub use inbox::{Arrival, Inbox};
+pub use inbox::Inbox;
 pub use listing::Edge;
 pub use settings::Settings;
 pub use streams::{Deleted, Streams};

@@ -5,11 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use kpart::words::shown;
-use rdkafka::error::RDKafkaErrorCode as Code;
 
-use super::cluster::{is_out_of_range, may_pass};
 use super::failure::PATIENCE;
-use super::{Cluster, Fetcher, Message};
+use super::{Arrival, Cluster, Fetcher, Message};
 
 const POLL_WAIT: Duration = Duration::from_millis(100);
 
@@ -106,25 +104,27 @@ impl<'a> Streams<'a> {
                 continue;
             };
             let offset = message.offset();
-            match message.error() {
+            match self.cluster.arrival(&message) {
                 // After a truncation, librdkafka may go back in the log.
-                None if offset < lane.next => bail!("partition {partition} has been truncated"),
-                None if offset < lane.end => {
+                Arrival::Record if offset < lane.next => {
+                    bail!("partition {partition} has been truncated")
+                }
+                Arrival::Record if offset < lane.end => {
                     lane.next = offset + 1;
                     return Ok(Some(message));
                 }
-                None => {
+                Arrival::Record => {
                     lane.next = offset;
                     lane.ahead.push_front(message);
                 }
                 // Transaction markers and compaction leave gaps, so the last offset may never come.
-                Some(Code::PartitionEOF) => lane.next = lane.next.max(offset),
-                Some(code) if is_out_of_range(code) => bail!(Deleted {
+                Arrival::End => lane.next = lane.next.max(offset),
+                Arrival::OutOfRange => bail!(Deleted {
                     partition,
                     offset: lane.next
                 }),
-                Some(code) if may_pass(code) => {}
-                Some(code) => return Err(self.cluster.refusal(code, &message.reason())),
+                Arrival::Hitch => {}
+                Arrival::Failure(error) => return Err(error),
             }
         }
         Ok(None)
