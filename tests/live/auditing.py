@@ -34,6 +34,12 @@ def write(broker, topic, keys, config=None, value=b"value", **options) -> None:
     assert producer.flush(DEADLINE_S) == 0
 
 
+def healthy(broker, name=None, config=JAVA):
+    topic = broker.create_topic(6, name)
+    write(broker, topic, KEYS, config)
+    return topic
+
+
 def writers(report):
     return {(writer["schemes"][0], writer["partitions"]) for writer in report["writers"]}
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from support.manual import first_column, section
 
-from live.auditing import JAVA, KEYS, KPART, audit, codes, write
+from live.auditing import JAVA, KEYS, KPART, audit, codes, healthy, write
 from live.broker import unique
 from live.copying import placed_by_a_real_client, split_topic
 from live.waiting import DEADLINE_S
@@ -26,12 +26,6 @@ def scan(broker, *arguments):
 def states(broker, *arguments):
     status, topics = scan(broker, *arguments)
     return status, {name: it["state"] for name, it in topics.items()}
-
-
-def healthy(broker, name=None, config=JAVA):
-    topic = broker.create_topic(6, name)
-    write(broker, topic, KEYS, config)
-    return topic
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import urllib.parse
 
 from support.manual import first_column, section
 
-from live.auditing import JAVA, KEYS, KPART, write
+from live.auditing import JAVA, KEYS, KPART, healthy, write
 from live.broker import TOOLS, unique
 from live.copying import split_topic
 from live.waiting import DEADLINE_S, wait_until
@@ -15,12 +15,6 @@ from live.watching import watching
 
 def watch(broker, *arguments):
     return watching(KPART, ["-b", broker.address, *arguments])
-
-
-def healthy(broker, name=None, partitions=6):
-    topic = broker.create_topic(partitions, name)
-    write(broker, topic, KEYS, JAVA)
-    return topic
 
 
 def writer(event):
