@@ -168,6 +168,25 @@ def test_an_interrupt_lets_the_running_handler_finish_and_commits_it(broker, ada
     assert topic.committed() == 1
 
 
+def test_a_signal_that_another_thread_receives_is_handled_while_all_is_idle(broker, adapt):
+    topic, handled, in_time = Topic(broker, ("key", "a")), threading.Event(), []
+    consumer = topic.consumer(adapt(lambda _: None))
+
+    def signal_this_thread():
+        wait_until(lambda: topic.committed() == 1, "the consumer to be idle")
+        signal.raise_signal(signal.SIGUSR1)
+        in_time.append(handled.wait(DEADLINE_S / 2))
+        consumer.stop()
+
+    previous = signal.signal(signal.SIGUSR1, lambda *_: handled.set())
+    try:
+        threading.Thread(target=signal_this_thread, daemon=True).start()
+        consumer.run()
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
+    assert in_time == [True]
+
+
 def test_run_async_uses_the_callers_loop_and_cancelling_it_is_graceful(broker):
     topic, loops = Topic(broker, ("key", "a"), ("key", "b")), []
 

@@ -18,6 +18,9 @@ from ._link import Link
 from ._options import Options, check_names, order_options
 from ._workers import Tasks, Threads
 
+# The kernel may give a signal to any thread. Python runs its handler only when the main thread next wakes.
+SIGNAL_CHECK_S = 0.1
+
 
 @dataclass(frozen=True)
 class Health:
@@ -128,11 +131,11 @@ class OrderedConsumer:
         try:
             # All the work is on other threads, so that an interrupt cannot land in the middle of any.
             self._driver.start(Threads(self._link, self._handlers, None), ended.set)
-            ended.wait()
+            _wait_for(ended)
         except BaseException:
             self.stop()
             if self._driver.started:
-                ended.wait()
+                _wait_for(ended)
             raise
         if self._driver.failure is not None:
             raise self._driver.failure
@@ -140,19 +143,20 @@ class OrderedConsumer:
     async def run_async(self) -> None:
         """As `run`, in the running event loop. Cancelling it stops the consumer as `stop()` does."""
         self._claim()
-        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+        loop = asyncio.get_running_loop()
+        ended: asyncio.Future[None] = loop.create_future()
 
         def on_end() -> None:
             with contextlib.suppress(RuntimeError):  # After a second interrupt, the loop is closed.
-                loop.call_soon_threadsafe(ended.set)
+                loop.call_soon_threadsafe(ended.set_result, None)
 
         pool = Tasks if self._handlers.is_async else Threads
         self._driver.start(pool(self._link, self._handlers, loop), on_end)
         try:
-            await ended.wait()
+            await _wait_for_future(ended)
         except asyncio.CancelledError:
             self.stop()
-            await ended.wait()
+            await _wait_for_future(ended)
             raise
         if self._driver.failure is not None:
             raise self._driver.failure
@@ -192,6 +196,16 @@ class OrderedConsumer:
     def _claim(self) -> None:
         if not self._started.acquire(blocking=False):
             raise RuntimeError("an OrderedConsumer runs once: make another")
+
+
+def _wait_for(ended: threading.Event) -> None:
+    while not ended.is_set():
+        ended.wait(SIGNAL_CHECK_S)
+
+
+async def _wait_for_future(ended: asyncio.Future[None]) -> None:
+    while not ended.done():
+        await asyncio.wait([ended], timeout=SIGNAL_CHECK_S)
 
 
 def _named(partitions: Iterable[TopicPartition] | None) -> list[dict[str, object]] | None:
