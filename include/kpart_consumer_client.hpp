@@ -210,6 +210,11 @@ private:
                 settings[name] = each.value;
             }
         });
+        // Before 2.10, a client whose only connection is to its coordinator may ask for the next one over that
+        // connection as it closes, and wait a minute for the answer.
+        if (id_.role == KPART_ROLE_GROUP && rd_kafka_version() < 0x020a00ff) {
+            settings.emplace("enable.sparse.connections", "false");
+        }
         char reason[512];
         for (const auto &[name, value] : settings) {
             if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), reason, sizeof reason)) {
