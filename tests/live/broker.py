@@ -262,6 +262,8 @@ class Broker(Cluster):
     def stop(self) -> None:
         self._process.terminate()
         self._process.wait(DEADLINE_S)
+        # An admin client can wait without end for a group coordinator that it knew before a restart.
+        vars(self).pop("admin", None)
 
     def restart(self) -> None:
         self.stop()

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import operator
 import re
 import subprocess
 import tempfile
@@ -185,8 +186,12 @@ class Group:
         process, _ = self.wait(lambda: self.checker.keys[key].running, f"{key} to run")
         return next(member for member in self.members if member.pid == process)
 
-    def wait_until_committed(self, offsets: dict[int, int]) -> None:
-        self.wait(lambda: self.committed().items() >= offsets.items(), f"the commit of {offsets}")
+    def wait_until_committed(self, offsets: dict[int, int], *, or_later: bool = False) -> None:
+        def are_stored() -> bool:
+            stored, fits = self.committed(), operator.ge if or_later else operator.eq
+            return all(fits(stored.get(partition, -1), offset) for partition, offset in offsets.items())
+
+        self.wait(are_stored, f"the commit of {offsets}")
 
     def committed(self) -> dict[int, int]:
         admin, request = self.clusters[0].admin, [ConsumerGroupTopicPartitions(self.id)]

@@ -87,6 +87,10 @@ class Producers:
         self.clock_ms = start_ms + len(records) + 2 * BY_TIMESTAMP["max_disorder_ms"]
         self._move_watermarks()
 
+    def ends_but_for_held(self):
+        ends = self.group.clusters[0].end_offsets(self.group.topic)
+        return {partition: end - 1 for partition, end in ends.items()}
+
     def _move_watermarks(self):
         """As later traffic would. These records stay held, so the checker does not wait for them."""
         for producer in self.group.producers:
@@ -129,6 +133,8 @@ def resequence(brokers, case):
         group.wait(lambda: group.checker.keys["straddler"].highest_finished, "a handler to finish")
         yield  # It starts again.
         producers.send(500)
+        # A broker serves records before it takes commits, and a stop does not wait long for its last one.
+        group.wait_until_committed(producers.ends_but_for_held(), or_later=True)
         group.wait_until_handled()
         group.stop_all()
         assert group.checker.events["late"] == 0
