@@ -52,6 +52,10 @@ class Proxy(Cluster):
         self._sockets.append(listener)
         threading.Thread(target=self._accept, args=[listener], daemon=True).start()
 
+    def go_silent(self) -> None:
+        """As a network that loses every packet. Connections stay open."""
+        self.dropped = set(range(256))
+
     def remember(self) -> None:
         self._old_answers = dict(self._answers)
 

@@ -6,6 +6,7 @@ import time
 
 from live.broker import unique
 from live.consuming import Group
+from live.cutting_off import cut_off_a_member
 from live.programs import CONSUMERS
 from live.scenarios import keep_waiting, scenario
 
@@ -163,6 +164,12 @@ def fail_in_one_partition(group, keys, records):
         yield group.record(f"failing-{number % keys}", fail_until=cure)
         if number % 20 == 0:
             yield group.record(f"beside-{number}")
+
+
+@scenario
+def test_a_member_that_is_cut_off_stops_before_the_next_owner_starts(program, broker):
+    # A slow heartbeat widens the margin, which a busy machine needs.
+    cut_off_a_member(program, broker, "eager", {"heartbeat.interval.ms": "4000"})
 
 
 @scenario

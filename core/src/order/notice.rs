@@ -47,6 +47,8 @@ super::coded! {
         SlowFetch = "slow_fetch",
         /// A commit failed.
         CommitFailed = "commit_failed",
+        /// The group stores no commits, so handlers are held back.
+        CutOff = "cut_off",
         /// A commit's metadata cannot be trusted.
         MetadataIgnored = "metadata_ignored",
         /// A checkpoint does not fit in a commit's metadata.

@@ -9,8 +9,8 @@ pub type Config = Vec<(String, String)>;
 
 /// librdkafka's default wait, which brokers before 3.8 also allow a read from tiered storage.
 const PATIENT_FETCH_MS: u64 = 500;
-/// The time that a revoke keeps for its last commit.
-const COMMIT_MARGIN_MS: i64 = 1000;
+/// The time that is kept before a deadline of the group's, for the last commit or handler.
+const MARGIN_MS: i64 = 1000;
 
 /// What a cluster's readers have been found to need.
 #[derive(Clone, Copy)]
@@ -103,14 +103,25 @@ impl Settings {
             .is_none_or(|level| !level.eq_ignore_ascii_case("read_uncommitted"))
     }
 
-    /// How long handlers may take in a rebalance. A member hears of one up to a heartbeat after it began.
+    /// How long handlers may take in a rebalance.
     pub fn drain_ms(&self) -> i64 {
+        self.safely_within("max.poll.interval.ms", 300_000)
+    }
+
+    /// How long a member is sure to stay one after the group last heard from it. Under KIP-848 the broker
+    /// sets the timeout, and has the same default.
+    pub fn lease_ms(&self) -> i64 {
+        self.safely_within("session.timeout.ms", 45_000)
+    }
+
+    /// The group may have started its clock up to a heartbeat before the member did.
+    fn safely_within(&self, timeout: &str, default: i64) -> i64 {
         let millis = |name, default| {
             let given = self.get(name).and_then(|text| text.parse::<u32>().ok());
             given.map_or(default, i64::from)
         };
-        let group_waits = millis("max.poll.interval.ms", 300_000);
-        let margin = millis("heartbeat.interval.ms", 5000) + COMMIT_MARGIN_MS;
+        let group_waits = millis(timeout, default);
+        let margin = millis("heartbeat.interval.ms", 5000) + MARGIN_MS;
         group_waits - margin.min(group_waits / 2)
     }
 

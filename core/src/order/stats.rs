@@ -78,6 +78,8 @@ super::coded! {
         Stopping = "stopping",
         /// No broker of some cluster answers.
         ClusterDown = "cluster_down",
+        /// The group stores no commits, so handlers are held back.
+        CutOff = "cut_off",
         /// The user has paused all that it has.
         Paused = "paused",
         /// Every key fails.

@@ -7,6 +7,7 @@ mod commits;
 mod control;
 mod fairness;
 mod jobs;
+mod lease;
 mod logs;
 mod outages;
 mod resequencer;

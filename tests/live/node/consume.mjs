@@ -86,8 +86,8 @@ function onNotice({ code, text }) {
 const clusters = settings.clusters.map((properties) => ({
   brokers: properties["bootstrap.servers"].split(","),
   groupId: properties["group.id"],
-  sessionTimeout: Number(properties["session.timeout.ms"]),
-  heartbeatInterval: Number(properties["heartbeat.interval.ms"]),
+  sessionTimeout: properties["session.timeout.ms"] && Number(properties["session.timeout.ms"]),
+  heartbeatInterval: properties["heartbeat.interval.ms"] && Number(properties["heartbeat.interval.ms"]),
   autoCommit: properties["enable.auto.commit"],
   fromBeginning: properties["auto.offset.reset"] && properties["auto.offset.reset"] === "earliest",
   logLevel: 0,

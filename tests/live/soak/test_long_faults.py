@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from live.broker import Broker, unique
 from live.consuming import Group
+from live.cutting_off import cut_off_a_member
 from live.scenarios import keep_waiting, scenario
 
 
@@ -36,6 +37,19 @@ def test_a_frozen_member_loses_its_partitions_and_comes_back(program, broker):
         group.wait_until_all_work(lambda: group.write_keys("key", 40))
         group.wait_until_handled()
         group.stop_all()
+
+
+@pytest.fixture
+def default_sessions():
+    with Broker(settings={"group.consumer.session.timeout.ms": 45_000}) as running:
+        yield running
+
+
+@scenario
+def test_a_member_that_is_cut_off_stops_in_time_with_default_settings(program, default_sessions):
+    unset = dict.fromkeys(["session.timeout.ms", "heartbeat.interval.ms"])
+    for rebalancing in program.rebalancing:
+        cut_off_a_member(program, default_sessions, rebalancing, unset)
 
 
 @pytest.fixture

@@ -107,6 +107,7 @@ export function pairsOf(settings: Settings): Pairs {
     "auto.offset.reset": settings.fromBeginning ? "earliest" : "latest",
     "isolation.level": settings.readUncommitted ? "read_uncommitted" : "read_committed",
     "max.poll.interval.ms": settings.rebalanceTimeout,
+    "session.timeout.ms": settings.sessionTimeout,
     "heartbeat.interval.ms": settings.heartbeatInterval,
     "fetch.wait.max.ms": settings.maxWaitTimeInMs,
     "max.partition.fetch.bytes": settings.maxBytesPerPartition,

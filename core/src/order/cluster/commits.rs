@@ -26,12 +26,20 @@ struct Slot {
     failing: bool,
 }
 
+impl Slot {
+    fn is_unsaved(&self) -> bool {
+        self.wanted.is_some() || self.in_flight.is_some()
+    }
+}
+
 /// Commits go one request at a time, so an older one cannot land after a newer.
 #[derive(Default)]
 pub struct Commits {
     /// Each partition's commit state, by the partition's index (`lane`).
     slots: BTreeMap<usize, Slot>,
     in_flight: Option<u64>,
+    /// When the latest request went out.
+    pub sent_at: i64,
     retry_at: i64,
 }
 
@@ -81,12 +89,11 @@ impl Commits {
 
     /// Whether the partition's latest commit has yet to be stored.
     pub fn is_unsaved(&self, lane: usize) -> bool {
-        let slot = self.slots.get(&lane);
-        slot.is_some_and(|slot| slot.wanted.is_some() || slot.in_flight.is_some())
+        self.slots.get(&lane).is_some_and(Slot::is_unsaved)
     }
 
     pub fn any_unsaved(&self) -> bool {
-        self.slots.keys().any(|&lane| self.is_unsaved(lane))
+        self.slots.values().any(Slot::is_unsaved)
     }
 
     pub fn is_busy(&self) -> bool {
@@ -108,6 +115,7 @@ impl Commits {
             return None;
         }
         let id = *self.in_flight.insert(context.next_id());
+        self.sent_at = context.now;
         Some(Request::Commit { id, partitions })
     }
 

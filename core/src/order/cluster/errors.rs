@@ -26,6 +26,7 @@ const INVALID_TOPIC: i32 = 17;
 const INCONSISTENT_GROUP_PROTOCOL: i32 = 23;
 const INVALID_GROUP_ID: i32 = 24;
 const INVALID_SESSION_TIMEOUT: i32 = 26;
+const REBALANCE_IN_PROGRESS: i32 = 27;
 const TOPIC_AUTHORIZATION_FAILED: i32 = 29;
 const GROUP_AUTHORIZATION_FAILED: i32 = 30;
 const CLUSTER_AUTHORIZATION_FAILED: i32 = 31;
@@ -54,6 +55,12 @@ const AUTO_OFFSET_RESET: i32 = -140;
 const LOG_TRUNCATION: i32 = -139;
 
 impl ClientError {
+    /// Whether a commit was refused for a reason that casts no doubt on its sender's place in the group.
+    pub(in crate::order) fn spares_membership(&self) -> bool {
+        self.code == REBALANCE_IN_PROGRESS
+            || matches!(self.class(), Class::Missing | Class::MetadataTooLarge)
+    }
+
     pub(in crate::order) fn class(&self) -> Class {
         let says = |words: &[&str]| {
             let text = self.text.to_lowercase();

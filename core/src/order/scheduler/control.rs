@@ -51,7 +51,7 @@ impl Scheduler {
             let place = partition.place();
             let name = (place.topic.clone(), place.partition);
             let paused = self.pauses.all != self.pauses.exceptions.contains(&name);
-            partition.set_on_hold(paused, &mut self.shared);
+            partition.set_on_hold(paused || self.lease.has_lapsed(), &mut self.shared);
         }
     }
 

@@ -12,7 +12,9 @@ use crate::order::context::Context;
 use crate::order::notice::show_cause;
 use crate::order::partition::{Partition, Phase};
 use crate::order::settings::Settings;
-use crate::order::{Client, ErrorKind, Hook, NoticeKind, Options, PartitionOffset, Request, Role};
+use crate::order::{
+    Client, ClientError, ErrorKind, Hook, NoticeKind, Options, PartitionOffset, Request, Role,
+};
 
 /// How long the last commit of a partition may take.
 const LAST_COMMIT_MS: i64 = 10_000;
@@ -98,6 +100,7 @@ impl Scheduler {
             return;
         }
         self.lose(assigned);
+        self.lease.renew(self.shared.context.now);
         let assigned = || assigned.iter().filter(|each| each.partition >= 0);
         let mut lanes = Vec::new();
         for PartitionOffset {
@@ -335,7 +338,11 @@ impl Scheduler {
             let PartitionOffset {
                 topic, partition, ..
             } = &commit.offset;
-            let error = match answer.of(topic, *partition) {
+            let result = answer.of(topic, *partition);
+            if number == 0 && result.err().is_none_or(ClientError::spares_membership) {
+                self.lease.renew(self.clusters[0].commits.sent_at);
+            }
+            let error = match result {
                 Ok(_) => {
                     self.shared.context.totals.commits += 1;
                     let cluster = &mut self.clusters[number];

@@ -35,6 +35,8 @@ impl Scheduler {
             State::Stopping
         } else if self.clusters.iter().any(|cluster| cluster.health.down) {
             State::ClusterDown
+        } else if self.lease.has_lapsed() {
+            State::CutOff
         } else if active().all(|it| it.on_hold) && (self.pauses.all || !is_unassigned) {
             State::Paused
         } else if self.shared.jobs.failures.outage.is_told() {
@@ -76,6 +78,7 @@ impl Scheduler {
                 false => troubles.extend(unavailable.map(|it| it.place.say("it cannot be read"))),
             }
         }
+        troubles.extend(self.lease.trouble(now));
         if let Some((since, cause)) = self.shared.jobs.failures.outage.account() {
             troubles.push(format!(
                 "every key has failed for {} ms: {cause}",

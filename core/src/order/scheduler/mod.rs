@@ -6,6 +6,7 @@ mod control;
 mod handover;
 mod health;
 mod joined;
+mod lease;
 mod partitions;
 mod readers;
 mod report;
@@ -14,6 +15,7 @@ mod working;
 use self::control::{Hooks, Pauses};
 use self::handover::Handover;
 use self::joined::Joined;
+use self::lease::Lease;
 use self::partitions::Partitions;
 use super::cluster::{Class, Cluster, Counts, Origin};
 use super::context::Context;
@@ -46,6 +48,7 @@ pub struct Scheduler {
     partitions: Partitions,
     counts: Counts,
     handover: Handover,
+    lease: Lease,
     joined: Option<Joined>,
     pauses: Pauses,
     hooks: Hooks,
@@ -114,6 +117,7 @@ impl Scheduler {
             reader_seen_at: None,
             app_called_at: None,
             handover: Handover::new(&options, &clusters[0].settings),
+            lease: Lease::new(clusters[0].settings.lease_ms()),
             shared: Shared {
                 queues: Queues::new(&options),
                 jobs: Jobs::default(),
@@ -306,6 +310,10 @@ impl Scheduler {
 
     /// Runs the timers.
     fn tick(&mut self) {
+        let any_unsaved = self.clusters[0].commits.any_unsaved();
+        if self.lease.check(any_unsaved, &mut self.shared.context) {
+            self.apply_pauses();
+        }
         if let Some(joined) = &mut self.joined {
             joined.merge(&mut self.partitions, &self.clusters[0], &mut self.shared);
         }
