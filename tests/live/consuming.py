@@ -4,6 +4,7 @@ import contextlib
 import json
 import operator
 import re
+import signal
 import subprocess
 import tempfile
 from collections import Counter
@@ -131,7 +132,12 @@ class Group:
 
     def stop(self, member: subprocess.Popen) -> None:
         member.terminate()
-        status = member.wait(DEADLINE_S)
+        try:
+            status = member.wait(DEADLINE_S)
+        except subprocess.TimeoutExpired:
+            member.send_signal(signal.SIGABRT)  # Python and Go then write their stacks to the log.
+            member.wait(DEADLINE_S)
+            raise
         self.members.remove(member)
         assert status == 0, f"a graceful stop exited with {status}"
 

@@ -1,6 +1,7 @@
 """consume.py threads|asyncio SETTINGS: the consumer protocol of ../README.md."""
 
 import asyncio
+import faulthandler
 import json
 import logging
 import os
@@ -16,6 +17,7 @@ from kpart.confluent import ConsumerError, OrderedConsumer
 from kpart.prometheus import Collector
 from prometheus_client import CollectorRegistry, generate_latest
 
+faulthandler.enable()
 logging.getLogger("kpart").setLevel(logging.ERROR)
 mode, settings = sys.argv[1], json.loads(sys.argv[2])
 journal = os.open(settings["journal"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
