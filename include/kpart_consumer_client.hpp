@@ -210,8 +210,8 @@ private:
                 settings[name] = each.value;
             }
         });
-        // Before 2.10, a client whose only connection is to its coordinator may ask for the next one over that
-        // connection as it closes, and wait a minute for the answer.
+        // Before 2.10, a client whose only connection is to its coordinator may ask for the next one over
+        // that connection as it closes, and wait a minute for the answer.
         if (id_.role == KPART_ROLE_GROUP && rd_kafka_version() < 0x020a00ff) {
             settings.emplace("enable.sparse.connections", "false");
         }
