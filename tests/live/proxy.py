@@ -10,7 +10,8 @@ from typing import Self
 
 from live.broker import Cluster, free_port
 
-PRODUCE, METADATA, LEAVE_GROUP = 0, 3, 13
+PRODUCE, METADATA, OFFSET_FETCH, LEAVE_GROUP = 0, 3, 9, 13
+NOT_COORDINATOR = 16
 # Long enough for a client to send its next requests before it hears of the refusal.
 REFUSAL_DELAY_S = 0.5
 # Two true answers follow each stale one. The first corrects the client. The second is for a request that
@@ -35,6 +36,9 @@ class Proxy(Cluster):
         self.lags = False
         # Requests of these kinds never reach the broker.
         self.dropped: set[int] = set()
+        # The next request for a group's offsets is told that its coordinator has moved.
+        self.disowns_a_group = False
+        self._disowned: tuple[dict, bytes] | None = None
         self._answers: dict[bytes, bytes] = {}
         self._old_answers: dict[bytes, bytes] = {}
         self._to_refuse: list[bytes] = []
@@ -88,6 +92,8 @@ class Proxy(Cluster):
             return None
         if api == METADATA:
             questions[correlation] = version + frame[8:]
+        if api == OFFSET_FETCH and self.disowns_a_group:
+            self.disowns_a_group, self._disowned = False, (questions, correlation)
         if api == PRODUCE and self._to_refuse:
             names, self._to_refuse = self._to_refuse, []
             for name in names:
@@ -102,6 +108,10 @@ class Proxy(Cluster):
                 self.refusals += 1
                 time.sleep(REFUSAL_DELAY_S)
                 body = body.replace(disguise, name)
+        if self._disowned and self._disowned[0] is questions and self._disowned[1] == correlation:
+            self.refusals += 1
+            # From version 8 on, the group's error comes just before two empty lists of tags.
+            body = body[:-4] + NOT_COORDINATOR.to_bytes(2) + body[-2:]
         if question := questions.pop(correlation, None):
             self._answers[question] = body
             self.metadata_answers += 1

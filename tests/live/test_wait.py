@@ -5,6 +5,7 @@ import subprocess
 from live.auditing import KEYS, KPART, write
 from live.broker import unique
 from live.copying import commit, consume_to_the_end, ended, read_until, running
+from live.proxy import Proxy
 from live.waiting import DEADLINE_S
 
 
@@ -31,6 +32,17 @@ def test_it_returns_when_every_group_has_what_the_topic_held_at_the_start(broker
         commit(broker, groups[1], topic, ends)
         report = ended(process)
     assert (report["exit"], report["drained"], report["ends"]) == (0, True, [ends[at] for at in range(3)])
+
+
+def test_it_asks_again_when_the_groups_coordinator_has_moved(broker):
+    topic, group = broker.create_topic(3), unique("group")
+    write(broker, topic, KEYS)
+    commit(broker, group, topic, broker.end_offsets(topic))
+    with Proxy(broker) as proxy:
+        proxy.open()
+        proxy.disowns_a_group = True
+        done = subprocess.run(command(proxy, topic, [group]), capture_output=True, timeout=DEADLINE_S)
+        assert (done.returncode, proxy.refusals) == (0, 1), done.stderr
 
 
 def test_a_timeout_says_who_is_behind(broker):

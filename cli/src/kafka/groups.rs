@@ -37,12 +37,18 @@ impl Commits {
     }
 }
 
-/// A client for requests to groups' coordinators.
-pub struct Groups(RefCell<Cluster>);
+/// The clients for requests to groups' coordinators.
+pub struct Groups {
+    settings: Settings,
+    by_group: RefCell<BTreeMap<String, Cluster>>,
+}
 
 impl Groups {
-    pub fn new(settings: &Settings) -> Result<Self> {
-        Ok(Self(RefCell::new(Cluster::new(settings.clone())?)))
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            settings: settings.clone(),
+            by_group: RefCell::default(),
+        }
     }
 
     /// Offsets that an open transaction holds are not among them.
@@ -115,6 +121,14 @@ impl Groups {
         self.patiently("set the offsets of", group, ask).map(drop)
     }
 
+    /// It never joins. A client with no group id crashes when it asks for offsets and is told that
+    /// the coordinator has moved.
+    fn connect(&self, group: &str) -> Result<Cluster> {
+        let mut settings = self.settings.clone();
+        settings.force("group.id", group);
+        Cluster::new(settings)
+    }
+
     /// librdkafka remembers a group's coordinator. If that broker dies, every later request waits
     /// for it to come back, so only a new client finds the next one.
     fn patiently<T>(
@@ -124,16 +138,21 @@ impl Groups {
         ask: impl Fn(&Cluster) -> Result<T>,
     ) -> Result<T> {
         patiently(|| {
-            let answer = ask(&self.0.borrow());
+            let mut clients = self.by_group.borrow_mut();
+            let client = clients
+                .remove(group)
+                .map_or_else(|| self.connect(group), Ok)?;
+            let answer = ask(&client);
             let failure = answer
                 .as_ref()
                 .err()
                 .and_then(|it| it.downcast_ref::<Failure>());
             if failure.is_some_and(|it| it.code == Code::OperationTimedOut) {
-                let fresh = Cluster::new(self.0.borrow().settings.clone())?;
-                let stale = self.0.replace(fresh).consumer;
+                let stale = client.consumer;
                 // Closing it may take for ever.
                 std::thread::spawn(move || drop(ManuallyDrop::into_inner(stale)));
+            } else {
+                clients.insert(group.to_owned(), client);
             }
             answer
         })

@@ -34,7 +34,7 @@ impl Views {
         let all = reader(settings, "read_uncommitted", usize::MAX)?;
         let count = all.partition_count(topic)?;
         let committed = reader(settings, "read_committed", count.get() as usize)?;
-        let groups = Groups::new(&all.settings)?;
+        let groups = Groups::new(&all.settings);
         Ok((
             Self {
                 all,
