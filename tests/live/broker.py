@@ -150,6 +150,26 @@ class Cluster:
         answers = self.admin.list_offsets(latest, request_timeout=DEADLINE_S)
         return {asked.partition: answer.result().offset for asked, answer in answers.items()}
 
+    def committed(self, group: str, topic: str) -> dict[int, int]:
+        """The partitions for which the group has an offset.
+
+        librdkafka's admin call for this crashes if the coordinator is not ready, and hangs if it restarts."""
+        settings = self.config | {"group.id": group, "isolation.level": "read_uncommitted"}
+        answers = []
+
+        def has_answered() -> bool:
+            with contextlib.suppress(KafkaException):
+                partitions = client.list_topics(topic, DEADLINE_S).topics[topic].partitions
+                answers[:] = client.committed(
+                    [TopicPartition(topic, each) for each in partitions], DEADLINE_S
+                )
+                return not any(answer.error for answer in answers)
+            return False
+
+        with contextlib.closing(Consumer(settings, logger=logging.getLogger(__name__))) as client:
+            wait_until(has_answered, f"the offsets of {group}")
+        return {answer.partition: answer.offset for answer in answers if answer.offset >= 0}
+
     def read(self, topic: str) -> list[Message]:
         """Every committed record of the topic."""
         unread = {partition for partition, end in self.end_offsets(topic).items() if end > 0}
@@ -262,8 +282,6 @@ class Broker(Cluster):
     def stop(self) -> None:
         self._process.terminate()
         self._process.wait(DEADLINE_S)
-        # An admin client can wait without end for a group coordinator that it knew before a restart.
-        vars(self).pop("admin", None)
 
     def restart(self) -> None:
         self.stop()

@@ -1,6 +1,5 @@
 """Runs consumer programs as a group, and holds their journal to the checker as it grows."""
 
-import contextlib
 import json
 import operator
 import re
@@ -12,8 +11,6 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
-
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException
 
 from live.broker import SESSION_TIMEOUT_MS, Cluster, unique
 from live.checker import Checker
@@ -200,17 +197,7 @@ class Group:
         self.wait(are_stored, f"the commit of {offsets}")
 
     def committed(self) -> dict[int, int]:
-        admin, request = self.clusters[0].admin, [ConsumerGroupTopicPartitions(self.id)]
-
-        def answer() -> ConsumerGroupTopicPartitions | None:
-            with contextlib.suppress(KafkaException):  # The coordinator may still be loading.
-                return admin.list_consumer_group_offsets(request, request_timeout=DEADLINE_S)[
-                    self.id
-                ].result()
-            return None
-
-        found = wait_until(answer, f"the offsets of {self.id}")
-        return {stored.partition: stored.offset for stored in found.topic_partitions}
+        return self.clusters[0].committed(self.id, self.topic)
 
     def _read_journal(self) -> None:
         *lines, self._partial_line = (self._partial_line + self._journal.read()).split("\n")

@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from typing import NamedTuple
 
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, TopicPartition
+from confluent_kafka import Consumer, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from live.auditing import JAVA, KPART, write
@@ -146,12 +146,6 @@ def commit(broker, group, topic, offsets):
     entries = [TopicPartition(topic, *entry) for entry in offsets.items()]
     with contextlib.closing(Consumer(broker.config | {"group.id": group})) as consumer:
         consumer.commit(offsets=entries, asynchronous=False)
-
-
-def committed(broker, group, topic):
-    [answer] = broker.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)]).values()
-    entries = answer.result(DEADLINE_S).topic_partitions
-    return {entry.partition: entry.offset for entry in entries if entry.topic == topic}
 
 
 @contextlib.contextmanager

@@ -13,7 +13,6 @@ from live.copying import (
     by_time,
     command,
     commit,
-    committed,
     consume_to_the_end,
     copy,
     ended,
@@ -116,7 +115,7 @@ def test_a_dry_run_changes_nothing_and_foresees_the_copy(broker, source):
     arguments = ["-n", "10", "--group", group]
     plan = copy(broker, source, destination, "--dry-run", *arguments)
     assert (plan["exit"], plan["status"], exists(broker, destination)) == (0, "planned", False)
-    assert committed(broker, f"kpart-copy-{destination}", source) == {}
+    assert broker.committed(f"kpart-copy-{destination}", source) == {}
 
     report = copy(broker, source, destination, *arguments)
     copied = records(broker, destination)
@@ -144,7 +143,7 @@ def test_carried_groups_miss_nothing_and_repeat_what_was_said(broker, source):
         got = [message.value() for message in consume_to_the_end(broker, said["group"], destination)]
         assert unread <= set(got)
         assert (said["unread"], said["repeats"]) == (len(unread), len(got) - len(unread))
-        assert committed(broker, said["group"], source) == offsets
+        assert broker.committed(said["group"], source) == offsets
     assert [said["repeats"] > 0 for said in report["groups"]] == [True, True, False]
 
 
@@ -241,7 +240,7 @@ def test_the_check_fails_when_the_destination_has_lost_records(broker, source):
     assert copy(broker, source, destination, "-n", "2")["exit"] == 0
     broker.delete_records(destination, 1, 5)
     report = copy(broker, source, destination, "--group", group)
-    assert (report["exit"], report["status"], committed(broker, group, destination)) == (1, "failed", {})
+    assert (report["exit"], report["status"], broker.committed(group, destination)) == (1, "failed", {})
     assert "partition 1 lacks 5 records of the source" in report["check"]["problem"]
 
 

@@ -13,7 +13,6 @@ from live.copying import (
     change_settings,
     command,
     commit,
-    committed,
     copy,
     ended,
     histories,
@@ -140,7 +139,7 @@ def test_a_copy_survives_kills_and_a_restart_with_every_record_once():
         aborted = len(records(broker, destination, "read_uncommitted")) - len(copied)
         assert report["aborted_records"] == aborted > 0
 
-        old, new = committed(broker, group, source), committed(broker, group, destination)
+        old, new = broker.committed(group, source), broker.committed(group, destination)
         unread = {it.content for it in held if it.offset >= old[it.partition]}
         ahead = {it.content for it in copied if it.offset >= new[it.partition]}
         assert unread <= ahead

@@ -10,7 +10,6 @@ from live.copying import (
     change_settings,
     command,
     commit,
-    committed,
     copy,
     ended,
     exists,
@@ -163,7 +162,7 @@ def test_an_active_group_is_refused_until_it_stops(broker, source, protocol):
         told = refusal(broker, source, destination, "-n", "2", "--group", group)
     assert ("is still active, with 1 member" in told, exists(broker, destination)) == (True, False), told
     assert copy(broker, source, destination, "-n", "2", "--group", group)["exit"] == 0
-    assert len(committed(broker, group, destination)) == 2
+    assert len(broker.committed(group, destination)) == 2
 
 
 def test_an_open_transaction_is_waited_for(broker):

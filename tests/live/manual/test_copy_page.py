@@ -7,7 +7,7 @@ import signal
 import pytest
 from live.auditing import JAVA, KEYS, KPART, ask, write
 from live.broker import unique
-from live.copying import commit, committed, ended, read_until, running, settings_of, split_topic
+from live.copying import commit, ended, read_until, running, settings_of, split_topic
 from support.manual import example, filled, first_column, section
 
 
@@ -40,7 +40,7 @@ def test_a_drained_group_repeats_nothing_after_the_cut_over(broker, shell, topic
         process.send_signal(signal.SIGINT)
         report = ended(process)
     assert (wait["drained"], report.pop("exit"), report["groups"][0]["repeats"]) == (True, 0, 0)
-    assert committed(broker, topic, f"{topic}-repaired") == broker.end_offsets(f"{topic}-repaired")
+    assert broker.committed(topic, f"{topic}-repaired") == broker.end_offsets(f"{topic}-repaired")
 
     assert set(report) - {"told"} == first_column(section("docs/copy.md", "The JSON of a copy"))
     assert set(wait) == first_column(section("docs/copy.md", "The JSON of a wait"))

@@ -13,7 +13,6 @@ import urllib.request
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException
 from live.waiting import DEADLINE_S, wait_until
 from support.manual import ROOT
 
@@ -38,12 +37,7 @@ def write(broker, topic, records):
 
 
 def has_committed_all(broker, topic, group):
-    with contextlib.suppress(KafkaException):
-        answer = broker.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[group]
-        return {
-            each.partition: each.offset for each in answer.result().topic_partitions
-        } == broker.end_offsets(topic)
-    return False
+    return broker.committed(group, topic) == broker.end_offsets(topic)
 
 
 def test_the_bulk_sink_ends_with_each_keys_last_value(broker, tmp_path):

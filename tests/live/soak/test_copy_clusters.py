@@ -8,7 +8,6 @@ from live.copying import (
     by_time,
     command,
     commit,
-    committed,
     ended,
     histories,
     read_until,
@@ -45,7 +44,7 @@ def test_a_copy_goes_on_while_each_broker_dies_in_turn():
                 )
             process.terminate()
             report = ended(process)
-        assert (report["exit"], len(committed(cluster, group, destination))) == (0, 10), report
+        assert (report["exit"], len(cluster.committed(group, destination))) == (0, 10), report
         assert histories(records(cluster, destination)) == histories(by_time(records(cluster, source)))
 
 
