@@ -12,6 +12,8 @@ from live.broker import Cluster, free_port
 
 PRODUCE, METADATA, OFFSET_FETCH, LEAVE_GROUP = 0, 3, 9, 13
 NOT_COORDINATOR = 16
+# Among a connection's open questions, it marks the one to refuse with that error.
+DISOWNED = b"disowned"
 # Long enough for a client to send its next requests before it hears of the refusal.
 REFUSAL_DELAY_S = 0.5
 # Two true answers follow each stale one. The first corrects the client. The second is for a request that
@@ -38,7 +40,6 @@ class Proxy(Cluster):
         self.dropped: set[int] = set()
         # The next request for a group's offsets is told that its coordinator has moved.
         self.disowns_a_group = False
-        self._disowned: tuple[dict, bytes] | None = None
         self._answers: dict[bytes, bytes] = {}
         self._old_answers: dict[bytes, bytes] = {}
         self._to_refuse: list[bytes] = []
@@ -93,7 +94,7 @@ class Proxy(Cluster):
         if api == METADATA:
             questions[correlation] = version + frame[8:]
         if api == OFFSET_FETCH and self.disowns_a_group:
-            self.disowns_a_group, self._disowned = False, (questions, correlation)
+            self.disowns_a_group, questions[correlation] = False, DISOWNED
         if api == PRODUCE and self._to_refuse:
             names, self._to_refuse = self._to_refuse, []
             for name in names:
@@ -108,11 +109,12 @@ class Proxy(Cluster):
                 self.refusals += 1
                 time.sleep(REFUSAL_DELAY_S)
                 body = body.replace(disguise, name)
-        if self._disowned and self._disowned[0] is questions and self._disowned[1] == correlation:
+        question = questions.pop(correlation, None)
+        if question == DISOWNED:
             self.refusals += 1
             # From version 8 on, the group's error comes just before two empty lists of tags.
             body = body[:-4] + NOT_COORDINATOR.to_bytes(2) + body[-2:]
-        if question := questions.pop(correlation, None):
+        elif question:
             self._answers[question] = body
             self.metadata_answers += 1
             if self.lags and self.metadata_answers % STALE_EVERY == 0 and question in self._old_answers:

@@ -1,9 +1,8 @@
 """A topic with some records, and an OrderedConsumer of it in this process."""
 
-import contextlib
 import threading
 
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import OFFSET_INVALID
 from kpart.confluent import OrderedConsumer
 from live.broker import unique
 from live.waiting import DEADLINE_S, wait_until
@@ -11,6 +10,7 @@ from live.waiting import DEADLINE_S, wait_until
 
 class Topic:
     def __init__(self, broker, *records):
+        self._broker = broker
         self.name, self._producer = broker.create_topic(1), broker.producer()
         self.config = broker.config | {"group.id": unique("group"), "auto.offset.reset": "earliest"}
         for key, value, *headers in records:
@@ -37,5 +37,4 @@ class Topic:
         return consumer
 
     def committed(self):
-        with contextlib.closing(Consumer(self.config)) as client:
-            return client.committed([TopicPartition(self.name, 0)], DEADLINE_S)[0].offset
+        return self._broker.committed(self.config["group.id"], self.name).get(0, OFFSET_INVALID)
