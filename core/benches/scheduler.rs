@@ -7,11 +7,14 @@ use std::time::Instant;
 use kpart::order::{
     Client, Event, Options, Outcome, PartitionOffset, Record, Request, Role, Scheduler,
 };
+use kpart::{PartitionCount, Scheme};
 use rand::{Rng, SeedableRng};
 
 const RECORDS: usize = 2_000_000;
 const POLL: usize = 500;
 const ROUNDS: usize = 7;
+/// The member has the first of them.
+const PARTITIONS: usize = 6;
 
 const READER: Client = Client {
     role: Role::Reader,
@@ -29,7 +32,7 @@ fn serve(scheduler: &mut Scheduler, clients: &[Client], now: i64) {
                 },
                 Request::Describe { id, .. } => Event::Described {
                     id,
-                    leaders: vec![0],
+                    leaders: vec![0; PARTITIONS],
                     topic_id,
                     error,
                 },
@@ -54,8 +57,9 @@ fn serve(scheduler: &mut Scheduler, clients: &[Client], now: i64) {
     }
 }
 
-fn nanoseconds_per_record(keys: &[[u8; 16]], room: usize) -> f64 {
+fn nanoseconds_per_record(keys: &[[u8; 16]], room: usize, on_growth: &str) -> f64 {
     let mut options = Options::default();
+    options.set("on_growth", on_growth).unwrap();
     options.set("max_buffered", &room.to_string()).unwrap();
     let config =
         ["group.id", "bootstrap.servers"].map(|name| (name.to_owned(), "bench".to_owned()));
@@ -99,16 +103,40 @@ fn nanoseconds_per_record(keys: &[[u8; 16]], room: usize) -> f64 {
     started.elapsed().as_nanos() as f64 / keys.len() as f64
 }
 
-fn main() {
+/// Random records of so many keys, all of which a scheme puts in the first partition.
+fn records(keys: usize, scheme: Scheme) -> Vec<[u8; 16]> {
+    let count = PartitionCount::new(PARTITIONS as i64).unwrap();
+    let all = (0..).map(u128::to_be_bytes);
+    let keys = Vec::from_iter(
+        all.filter(|key| scheme.partition(key, count) == 0)
+            .take(keys),
+    );
     let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
-    let [few, many] = [10_000, 100_000u128].map(|count| {
-        Vec::from_iter((0..RECORDS).map(|_| random.random_range(0..count).to_be_bytes()))
-    });
+    Vec::from_iter((0..RECORDS).map(|_| keys[random.random_range(0..keys.len())]))
+}
+
+/// What it costs to check each key against the topic's scheme, so as to be ready for a growth.
+fn cost_with_no_move(scheme: Scheme) {
+    let keys = &records(10_000, scheme)[..RECORDS / 10];
+    let mut best = [f64::MAX; 2];
+    for _ in 0..ROUNDS * 20 {
+        for (best, on_growth) in best.iter_mut().zip(["keep_order", "ignore"]) {
+            *best = best.min(nanoseconds_per_record(keys, 10_000, on_growth));
+        }
+    }
+    let [ready, ignoring] = best;
+    println!(
+        "No move, keys placed by {scheme}\t{ready:.1}\ton_growth=ignore\t{ignoring:.1}\tns/record\tratio<=1.03"
+    );
+}
+
+fn main() {
+    let [few, many] = [10_000, 100_000].map(|keys| records(keys, Scheme::Murmur2));
     let works = [(&few, 10_000), (&many, 10_000), (&many, 100_000)];
     let mut best = [f64::MAX; 3];
     for _ in 0..ROUNDS {
         for (best, (keys, room)) in best.iter_mut().zip(works) {
-            *best = best.min(nanoseconds_per_record(keys, room));
+            *best = best.min(nanoseconds_per_record(keys, room, "keep_order"));
         }
     }
     let [base, more_keys, more_room] = best;
@@ -122,4 +150,7 @@ fn main() {
     ] {
         println!("{work}\t{figure:.1}\tthe first row\t{base:.1}\tns/record\tratio<=2");
     }
+    [Scheme::Murmur2, Scheme::Crc32, Scheme::Fnv1a]
+        .into_iter()
+        .for_each(cost_with_no_move);
 }

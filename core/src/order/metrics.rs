@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::stats::json;
-use super::{Health, State, Stats};
+use super::{Health, MoveStats, State, Stats};
 
 /// The upper bounds of the handler's durations. The clock has whole milliseconds.
 const BOUNDS_MS: [i64; 12] = [
@@ -111,6 +111,7 @@ impl Metric {
         health: &Health,
         durations: &Histogram,
     ) -> Vec<Self> {
+        let of_moves = |figure: fn(&MoveStats) -> u64| stats.moves.iter().map(figure).sum();
         #[rustfmt::skip]
         let plain = [
             ("healthy", "1 unless the consumer has ended or hangs.", health.healthy.into()),
@@ -122,6 +123,8 @@ impl Metric {
             ("parked_keys", "Keys whose records are left in the log, to be read again.", stats.parked_keys as u64),
             ("stuck_keys", "Keys that have been at one record for stuck_after_ms.", stats.stuck as u64),
             ("retrying_keys", "Keys that wait for a retry.", stats.retrying as u64),
+            ("move_waiting_records", "Records that wait for their keys' old partitions.", of_moves(|it| it.waiting)),
+            ("move_partitions_left", "Old partitions that moves are not done with.", of_moves(|it| it.partitions_left.len() as u64)),
             ("done_records_total", "Records that a handler finished.", stats.done),
             ("retries_total", "Calls that failed, or asked for a retry.", stats.failed),
             ("dead_lettered_records_total", "Records that were dead-lettered.", stats.dead_lettered),

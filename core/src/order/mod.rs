@@ -9,6 +9,7 @@ mod cluster;
 mod context;
 mod error;
 mod metrics;
+mod moves;
 mod notice;
 mod options;
 mod partition;
@@ -30,7 +31,9 @@ pub use protocol::{
 pub use resequencer::{Arrival, Output, OutputKind, Resequencer};
 pub use scheduler::{Intake, Scheduler};
 pub use settings::Config;
-pub use stats::{Disorder, Health, KeyStats, OrderStats, PartitionStats, State, Stats};
+pub use stats::{
+    Disorder, Health, KeyStats, MoveState, MoveStats, OrderStats, PartitionStats, State, Stats,
+};
 
 /// An offset, time or sequence number that is not known.
 const UNKNOWN: i64 = -1;

@@ -55,6 +55,14 @@ super::coded! {
         MetadataTooLarge = "metadata_too_large",
         /// Handlers still ran when their partition was given up.
         DrainTimeout = "drain_timeout",
+        /// How far a move is.
+        MoveProgress = "move_progress",
+        /// Every record of a move's old placement is finished.
+        MoveDone = "move_done",
+        /// A producer still uses a move's old placement.
+        OldPlacement = "old_placement",
+        /// Keys move in a way that the consumer cannot follow.
+        OrderAtRisk = "order_at_risk",
     }
 }
 
@@ -71,7 +79,7 @@ pub struct Notice {
     pub routine: bool,
     /// The cluster.
     pub cluster: u32,
-    /// The topic, if it concerns a partition.
+    /// The topic, if it concerns one.
     pub topic: Option<String>,
     /// The partition.
     pub partition: Option<i32>,
@@ -92,19 +100,29 @@ pub(super) struct Place {
 
 impl Notice {
     pub(super) fn new(kind: NoticeKind, cluster: usize, text: String) -> Self {
-        use NoticeKind::{ClusterUp, OutageOver, Parked, PartitionAvailable, Unparked};
+        use NoticeKind::{
+            ClusterUp, MoveProgress, OutageOver, Parked, PartitionAvailable, Unparked,
+        };
         Self {
             kind,
             text,
             routine: matches!(
                 kind,
-                Parked | Unparked | ClusterUp | PartitionAvailable | OutageOver
+                Parked | Unparked | ClusterUp | PartitionAvailable | OutageOver | MoveProgress
             ),
             cluster: cluster as u32,
             topic: None,
             partition: None,
             offset: None,
             key: None,
+        }
+    }
+
+    /// A notice about a whole topic of the home cluster.
+    pub(super) fn of_topic(kind: NoticeKind, topic: &str, text: &str) -> Self {
+        Self {
+            topic: Some(topic.to_owned()),
+            ..Self::new(kind, 0, format!("{}: {text}", topic.escape_debug()))
         }
     }
 
@@ -124,6 +142,16 @@ impl Notice {
 }
 
 impl Place {
+    /// A partition of the only cluster.
+    pub fn home(topic: &str, partition: i32) -> Self {
+        Self {
+            topic: topic.to_owned(),
+            partition,
+            cluster: 0,
+            one_of_several: false,
+        }
+    }
+
     /// A sentence that begins with the partition's name.
     pub fn say(&self, text: &str) -> String {
         let (topic, partition) = (self.topic.escape_debug(), self.partition);

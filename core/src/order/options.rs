@@ -4,7 +4,9 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use super::moves::{METADATA_BYTES, Placement};
 use super::{Error, ErrorKind, UNKNOWN};
+use crate::{Rule, Scheme};
 
 const DAY_MS: i64 = 86_400_000;
 /// The least metadata that holds a checkpoint of resequenced records.
@@ -73,6 +75,41 @@ impl Value for String {
     }
 }
 
+/// A scheme's name, or a client's. Empty text is none.
+impl Value for Option<Scheme> {
+    type Allowed = ();
+    fn read(text: &str, (): ()) -> Result<Self, String> {
+        let wanted = "a scheme, or a client that places by key";
+        let read = || {
+            let rule = Rule::from_name(text).map_err(|cause| format!("{wanted} ({cause})"))?;
+            rule.scheme().ok_or(wanted.to_owned())
+        };
+        (!text.is_empty()).then(read).transpose()
+    }
+    fn write(&self) -> String {
+        self.map_or("", Scheme::name).to_owned()
+    }
+}
+
+impl Value for Option<Placement> {
+    type Allowed = ();
+    fn read(text: &str, (): ()) -> Result<Self, String> {
+        let wanted = "a scheme and a partition count, such as crc32:6";
+        let read = || {
+            let (name, count) =
+                (text.rsplit_once(':').filter(|it| !it.0.is_empty())).ok_or(wanted)?;
+            Ok(Placement {
+                scheme: Value::read(name, ())?,
+                count: count.parse().map_err(|_| wanted)?,
+            })
+        };
+        (!text.is_empty()).then(read).transpose()
+    }
+    fn write(&self) -> String {
+        self.as_ref().map(Placement::to_string).unwrap_or_default()
+    }
+}
+
 macro_rules! choices {
     ($($(#[$doc:meta])* $visibility:vis $name:ident { $($(#[$about:meta])* $variant:ident = $text:literal),* })*) => {$(
         $(#[$doc])*
@@ -111,6 +148,7 @@ choices! {
     pub(super) Late { Flag = "flag", Divert = "divert", Fail = "fail" }
     pub(super) Duplicates { Drop = "drop", Late = "late" }
     pub(super) ClusterDown { Wait = "wait", Continue = "continue" }
+    pub(super) OnGrowth { KeepOrder = "keep_order", Ignore = "ignore" }
 }
 
 impl HeaderFormat {
@@ -203,6 +241,13 @@ options! {
     pub(super) duplicates: Duplicates = Duplicates::Drop, ();
     pub(super) clusters: usize = 1, 1..=16;
     pub(super) cluster_down: ClusterDown = ClusterDown::Wait, ();
+    pub(super) move_from: Option<Placement> = None, ();
+    pub(super) move_to: Option<Scheme> = None, ();
+    pub(super) move_topics: String = String::new(), ();
+    pub(super) move_grace_ms: i64 = 1000, 0..=DAY_MS;
+    pub(super) on_growth: OnGrowth = OnGrowth::KeepOrder, ();
+    // sarama's producers refresh their metadata every ten minutes, and most others every five.
+    pub(super) growth_wait_ms: i64 = 660_000, 0..=DAY_MS;
     // A driver sets these, by the functions that it was given and what its language can do.
     pub(super) has_dead_letter: bool = false, ();
     pub(super) has_key_function: bool = false, ();
@@ -251,6 +296,39 @@ impl Options {
     /// Whether a key's records are handled in another order than one log's offsets give.
     pub(super) fn merges(&self) -> bool {
         self.order != Order::None || self.clusters > 1
+    }
+
+    /// Whether some records may be left in the log, and read again.
+    pub(super) fn rereads(&self) -> bool {
+        self.parks() || self.hindrance_to_moves().is_none()
+    }
+
+    /// The old placement and the new scheme, if the user has given a move of this topic.
+    pub(super) fn move_of(&self, topic: &str) -> Option<(Placement, Scheme)> {
+        let is_meant = self.move_topics.is_empty() || self.moving_topics().any(|it| it == topic);
+        self.move_from.zip(self.move_to).filter(|_| is_meant)
+    }
+
+    pub(super) fn moving_topics(&self) -> impl Iterator<Item = &str> {
+        let names = self.move_topics.split(',').map(str::trim);
+        names.filter(|name| !name.is_empty())
+    }
+
+    /// Why no move can be followed, if none can. A move lets native records overtake arrived ones, which only
+    /// an order by each record's own key in one log allows.
+    pub(super) fn hindrance_to_moves(&self) -> Option<String> {
+        let hindrances = [
+            (self.clusters > 1, "several clusters"),
+            (self.order != Order::None, "resequencing"),
+            (self.across_topics, "across_topics"),
+            (self.order_by == OrderBy::Partition, "order_by=partition"),
+            (self.has_ordering_key(), "key_header or a key function"),
+        ];
+        match hindrances.into_iter().find(|(applies, _)| *applies) {
+            Some((_, name)) => Some(format!("a consumer with {name} cannot follow a move")),
+            None => (self.metadata_bytes < METADATA_BYTES)
+                .then(|| format!("a move needs metadata_bytes of at least {METADATA_BYTES}")),
+        }
     }
 
     /// Whether `records` or `bytes` reach this fraction of the budget.
@@ -303,6 +381,12 @@ impl Options {
             )
         } else if self.parks() && self.max_per_key >= self.max_buffered {
             "max_per_key must be below max_buffered, or one key fills the buffer before it is parked".to_owned()
+        } else if self.move_from.is_some() != self.move_to.is_some()
+            || (self.move_from.is_none() && !self.move_topics.is_empty())
+        {
+            "a move needs both move_from, such as crc32:6, and move_to, such as murmur2".to_owned()
+        } else if let Some(cause) = self.move_from.and(self.hindrance_to_moves()) {
+            format!("{cause}. Stop the producers and let the group catch up before they switch")
         } else {
             return Ok(());
         };

@@ -53,6 +53,8 @@ pub struct Stats {
     pub stuck_keys: Vec<KeyStats>,
     /// With resequencing, its counters.
     pub order: Option<OrderStats>,
+    /// Each topic that is moving, of those that it has partitions of.
+    pub moves: Vec<MoveStats>,
 }
 
 /// Whether a consumer is alive, and what it is doing.
@@ -137,6 +139,40 @@ pub struct KeyStats {
     pub attempts: u32,
     /// Milliseconds since the first of them.
     pub age_ms: i64,
+}
+
+/// How far a topic's move is, in the whole group.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct MoveStats {
+    /// The topic.
+    pub topic: String,
+    /// The old scheme and count, such as `crc32:6`.
+    pub from: String,
+    /// The new scheme and count.
+    pub to: String,
+    /// The consumer began it when the topic grew, and will end it.
+    pub automatic: bool,
+    /// How far it is.
+    pub state: MoveState,
+    /// The old partitions that have unfinished records of moving keys, or had new ones a moment ago.
+    pub partitions_left: Vec<i32>,
+    /// The offsets that those partitions have yet to finish.
+    pub offsets_left: u64,
+    /// The records that wait in this member's partitions, at most.
+    pub waiting: u64,
+}
+
+super::coded! {
+    /// How far a move is.
+    MoveState {
+        /// The group has read no record that only the new placement explains.
+        NotBegun = "not_begun",
+        /// It is under way.
+        Moving = "moving",
+        /// Every record of the old placement is finished, and no more are coming in.
+        Done = "done",
+    }
 }
 
 /// A resequencer's counters.

@@ -57,7 +57,7 @@ fn foreign_damaged_or_absurd_metadata_skips_nothing() {
         .take()
         .unwrap()
         .metadata;
-    let cut = good[..good.len() - 3].to_owned();
+    let cut = good[..good.find('+').unwrap() - 3].to_owned();
     // The last was written by commit 7e78afd, for a longer log.
     for (offset, metadata) in [
         (1, "other"),

@@ -313,9 +313,9 @@ fn an_added_partition_starts_at_its_beginning() {
             world.stop().unwrap();
             world.start();
         }
-        world.clusters[0].logs.resize_with(4, Default::default);
+        world.grow(4);
         (0..4).for_each(|partition| world.write(partition, 0..100));
-        world.finish(1000, 0..4);
+        world.finish(2500, 0..4);
     }
 }
 

@@ -2,9 +2,7 @@
 //!
 //! These are stored formats, described in `docs/commit-metadata.md`. Change one only under a new prefix.
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
-
+use super::bytes::{Reader, Writer, before_checksum};
 use super::{Checkpoint, Cursor, Run, Span, Witness};
 use crate::order::UNKNOWN;
 
@@ -84,8 +82,7 @@ impl Checkpoint {
         let (version, salt) = scope
             .key
             .map_or((VERSION_2, ""), |_| (VERSION_3, VERSION_3));
-        body.word(crc32fast::hash(&[salt.as_bytes(), &body.0].concat()));
-        format!("{version}{}", BASE64.encode(body.0))
+        format!("{version}{}", body.with_checksum(salt))
     }
 
     /// Reads the metadata of the offset `committed`, or says why it cannot be trusted.
@@ -153,45 +150,7 @@ fn read_start(text: &str) -> Result<Start, &'static str> {
     })
 }
 
-/// The fields that precede the checksum, which covers `salt` and those fields. Anything may follow the
-/// checksum, because confluent-kafka-python reads past the end of metadata that another client wrote.
-fn before_checksum(text: &str, salt: &str) -> Option<Vec<u8>> {
-    let is_digit = |it: &u8| it.is_ascii_alphanumeric() || b"-_".contains(it);
-    let mut digits = Vec::from_iter(text.bytes().take_while(is_digit));
-    let length = digits.len() * 3 / 4;
-    digits.resize(digits.len().next_multiple_of(4), b'A');
-    let bytes = BASE64.decode(digits).ok()?;
-    let mut hasher = crc32fast::Hasher::new();
-    hasher.update(salt.as_bytes());
-    let mut last_end = None;
-    for (end, next) in bytes[..length].windows(4).enumerate() {
-        if hasher.clone().finalize().to_be_bytes() == next {
-            last_end = Some(end);
-        }
-        hasher.update(&next[..1]);
-    }
-    Some(bytes[..last_end?].to_vec())
-}
-
-struct Writer(Vec<u8>);
-
 impl Writer {
-    fn varint(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.0.push(value as u8 | 0x80);
-            value >>= 7;
-        }
-        self.0.push(value as u8);
-    }
-
-    fn step(&mut self, from: i64, to: i64) {
-        self.varint(to.abs_diff(from));
-    }
-
-    fn word(&mut self, value: u32) {
-        self.0.extend(value.to_be_bytes());
-    }
-
     fn span(&mut self, span: &Span) {
         self.step(UNKNOWN, span.base);
         self.step(span.base, span.frontier);
@@ -214,29 +173,7 @@ impl Writer {
     }
 }
 
-struct Reader<'a>(&'a [u8]);
-
 impl Reader<'_> {
-    fn varint(&mut self) -> Option<u64> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = *self.0.split_off_first()?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(value);
-            }
-        }
-        None
-    }
-
-    fn step(&mut self, from: i64) -> Option<i64> {
-        from.checked_add_unsigned(self.varint()?)
-    }
-
-    fn word(&mut self) -> Option<u32> {
-        Some(u32::from_be_bytes(self.0.split_off(..4)?.try_into().ok()?))
-    }
-
     /// Reads the offsets, which all versions store. The low `flag_bits` of a run's length are flags.
     fn offsets(&mut self, flag_bits: u32) -> Option<Span> {
         let mut span = Span::at(self.step(UNKNOWN)?);

@@ -1,6 +1,8 @@
 //! What a commit says beyond its offset: which later records are finished, and which log they were in.
 
+mod bytes;
 mod format;
+mod note;
 #[cfg(test)]
 mod tests;
 
@@ -9,6 +11,7 @@ use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(super) use self::format::{Scope, founding_count};
+pub(super) use self::note::{Natives, Note, Progress, Stage};
 use super::UNKNOWN;
 
 /// The fewest bytes that an encoded run or cursor takes.

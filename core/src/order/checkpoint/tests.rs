@@ -3,6 +3,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use rand::{Rng, SeedableRng};
 
 use super::*;
+use crate::order::moves::{METADATA_BYTES, Placement};
+use crate::{PartitionCount, Scheme};
 
 fn scope() -> Scope {
     Scope::new("orders", 3, "none", "", &[])
@@ -195,4 +197,48 @@ fn version_3_is_pinned_and_another_ordering_key_keeps_only_the_log() {
         Checkpoint::decode(version_1, &by("partition"), 1000, 1),
         Ok(Checkpoint::plain(1000, 1))
     );
+}
+
+fn note() -> Note {
+    let placement = |scheme, count| Placement {
+        scheme,
+        count: PartitionCount::new(count).unwrap(),
+    };
+    Note {
+        placement: placement(Some(Scheme::Murmur2), 10),
+        is_sure: false,
+        progress: Some(Progress {
+            from: placement(Some(Scheme::Crc32), 6),
+            is_automatic: false,
+            is_over: false,
+            stage: Stage::Quiet,
+            first_arrival: 1_700_000_000_000,
+            quiet_since: 1_700_000_000_020,
+            natives: Natives::of_cursors(5000, vec![cursor(Some(b"a"), 1000)]),
+        }),
+    }
+}
+
+#[test]
+fn the_note_is_pinned_and_leaves_the_checkpoint_readable() {
+    let checkpoint = one_log().encode(&scope(), 12);
+    let text = note().append_to(checkpoint.clone());
+    assert_eq!(
+        text,
+        format!("{checkpoint}+move1:CgECBgIBgdCV_7wxldCV_7wxiSfoBx6WTh9A9pK3")
+    );
+    assert_eq!(Note::decode(&format!("{text}\0x")), Some(note()));
+    assert_eq!(Checkpoint::decode(&text, &scope(), 1000, 1), Ok(one_log()));
+    assert!((0..text.len()).all(|end| Note::decode(&text[..end]).is_none()));
+    let of_another = text.replace(&checkpoint, &one_log().encode(&scope(), 6));
+    assert_eq!(Note::decode(&of_another), None);
+}
+
+#[test]
+fn the_largest_note_leaves_room_for_a_checkpoint() {
+    let mut note = note();
+    let far_apart = (0..200).map(|n| cursor(Some(&[n]), i64::from(n) << 55));
+    note.progress.as_mut().unwrap().natives = Natives::of_cursors(i64::MAX, far_apart.collect());
+    assert!(note.size() + 200 < METADATA_BYTES);
+    assert_eq!(Note::decode(&note.append_to(String::new())), Some(note));
 }

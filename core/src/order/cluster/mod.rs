@@ -20,14 +20,14 @@ pub(super) use self::errors::Class;
 use self::health::Health;
 pub(super) use self::reading::{Change, Reading};
 pub(super) use self::stream::{Finding, Origin, Stream};
-pub(super) use self::topics::NoOffset;
 use self::topics::Topics;
+pub(super) use self::topics::{NoOffset, Topic};
 use super::context::Context;
 use super::settings::{Settings, Tuning};
 use super::{Edge, Notice, NoticeKind, Options, PartitionOffset, Request, Role, UNKNOWN};
 
 /// How long a broker gets to answer.
-const REQUEST_MS: u32 = 5000;
+pub(super) const REQUEST_MS: u32 = 5000;
 const RETRY_MS: i64 = 500;
 
 pub(super) struct Cluster {

@@ -31,12 +31,11 @@ impl Partition {
     pub fn regulate(&mut self, crowd: Crowd, shared: &mut Shared) -> bool {
         self.release_due(crowd.partitions, shared);
         let slow = !self.on_hold && self.pressure.observe(self.lane, shared);
-        if shared.context.options.parks() {
-            if slow {
-                self.parking.shed(shared);
-            }
-            self.parking.steer(shared);
+        if slow && shared.context.options.parks() {
+            self.parking.shed(shared);
         }
+        let arrivals_may_run = self.tend_gate(shared.context.now);
+        self.parking.steer(arrivals_may_run, shared);
         if slow && shared.context.options.order_by == OrderBy::Key {
             self.name_the_culprit(shared);
         }
@@ -92,6 +91,7 @@ impl Partition {
         let stream = &self.streams[cluster];
         self.phase == Phase::Active
             && stream.located
+            && !self.withheld
             && (!self.is_paused(cluster) || !stream.continuity.is_trusted())
     }
 
@@ -107,6 +107,8 @@ impl Partition {
         }
         let budget = &shared.queues.budget;
         Some(match self.streams.len() as u64 {
+            // The two readers are polled side by side.
+            1 if self.parking.brings_arrivals => budget.headroom(self.lane).div_ceil(2),
             1 => budget.headroom(self.lane),
             _ if self.runs_ahead(cluster, shared) => 0,
             // The clusters are polled side by side, and one must not fill the room with records that wait.
@@ -145,8 +147,8 @@ impl Partition {
 
     /// `mend_silence` for the re-reader.
     pub fn mend_silent_scan(&mut self, rested_at: i64, now: i64) -> bool {
-        if !self.parking.reading.is_on() || self.parking.appetite == 0 || !self.streams[0].available
-        {
+        let is_wanted = self.parking.appetite > 0 || self.parking.brings_arrivals;
+        if !self.parking.reading.is_on() || !is_wanted || !self.streams[0].available {
             self.rescanned_at = now;
         }
         now - self.rescanned_at.max(rested_at) >= SILENT_MS

@@ -30,39 +30,68 @@ impl Partition {
             stream.interrupt();
             return None;
         }
-        stream.advance(record, hash);
+        let (original, own_hash) = (record, hash);
         let (record, hash) = match self.ordering_key(record, shared) {
             Some(key) => (&Record { key, ..*record }, key_hash(key)),
             None => (record, hash),
         };
-        let Shared {
-            context, queues, ..
-        } = shared;
-        context.totals.received += 1;
-        let stamp = match context.options.order {
+        let stamp = match shared.context.options.order {
             Order::Timestamp => record.order,
             _ => UNKNOWN,
         };
         let standing = self.restored.standing(cluster, record.offset, hash, stamp);
-        if standing == Standing::Finished {
-            context.totals.skipped += 1;
+        let is_finished = standing == Standing::Finished || self.finished_as_native(record, hash);
+        let known = shared.queues.find(self.lane, record.key, hash);
+        let (tracker, stream) = (
+            &mut shared.trackers[self.tracker],
+            &mut self.streams[cluster],
+        );
+        // A key that is in memory has been checked already.
+        if known.is_none()
+            && !is_finished
+            && !tracker.admits(record.key, hash, stream.place.partition, shared.context.now)
+        {
+            stream.interrupt();
+            self.withheld = true;
             return None;
         }
-        let parks = context.options.parks();
-        let key = match queues.find(self.lane, record.key, hash) {
-            Some(key) if parks && self.parking.leaves_in_log(key, record.offset, shared) => {
-                return None;
-            }
-            Some(key) => key,
-            None => shared.queues.add_key(self.lane, record.key, hash),
-        };
-        let id = shared.queues.admit(key, cluster, record);
+        stream.advance(original, own_hash);
+        shared.context.totals.received += 1;
+        if is_finished {
+            shared.context.totals.skipped += 1;
+            return None;
+        }
+        if self.moving.is_some() && self.leaves_arrival(record, shared) {
+            return None;
+        }
+        let id = self.admit(known, cluster, record, hash, shared)?;
         match shared.context.options.merges() {
             true => self.resequence(id, cluster, record, standing, shared),
             false if shared.context.options.across_topics => self.await_merge(id, record, shared),
             false => shared.queues.enqueue(id),
         }
         Some(id)
+    }
+
+    /// Counts a record as unfinished, unless its key is parked. `known` is the key's slot, if it has one.
+    #[inline]
+    pub(super) fn admit(
+        &mut self,
+        known: Option<u32>,
+        cluster: usize,
+        record: &Record<'_>,
+        hash: u64,
+        shared: &mut Shared,
+    ) -> Option<u64> {
+        let parks = shared.context.options.parks();
+        let key = match known {
+            Some(key) if parks && self.parking.leaves_in_log(key, record.offset, shared) => {
+                return None;
+            }
+            Some(key) => key,
+            None => shared.queues.add_key(self.lane, record.key, hash),
+        };
+        Some(shared.queues.admit(key, cluster, record))
     }
 
     /// The key to order a record by, unless that is its own.
@@ -108,7 +137,8 @@ impl Partition {
         }
         self.rescanned_at = shared.context.now;
         let key = self.ordering_key(record, shared).unwrap_or(record.key);
-        self.parking.refill(&Record { key, ..*record }, shared)
+        let arrival = self.take_arrival(record, shared);
+        arrival.or(self.parking.refill(&Record { key, ..*record }, shared))
     }
 
     /// A cluster's reader has delivered everything before `offset`.
@@ -182,8 +212,8 @@ impl Partition {
         if verdict == Verdict::Replaced {
             checkpoint.spans[cluster] = Span::at(0);
         }
-        self.drop_work(shared);
-        self.resume(checkpoint, shared);
+        self.rewind(checkpoint, offset, shared);
+        self.follow_move(shared);
         if verdict == Verdict::Replaced {
             self.streams[cluster].start_at(Edge::Start);
         }

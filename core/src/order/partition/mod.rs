@@ -1,9 +1,12 @@
 //! One partition, in every cluster, from its assignment until it is given up.
 
+mod departures;
 mod flow;
+mod gate;
 mod intake;
 mod marks;
 mod merging;
+mod moving;
 mod parking;
 mod pressure;
 mod progress;
@@ -14,12 +17,14 @@ use std::collections::VecDeque;
 use self::flow::Lead;
 use self::marks::Marks;
 use self::merging::Unmerged;
+use self::moving::Moving;
 use self::parking::Parking;
 use self::pressure::Pressure;
 pub(super) use self::pressure::{Crowd, Pace};
-use super::checkpoint::{Checkpoint, Scope};
+use super::checkpoint::{Checkpoint, Note, Progress, Scope};
 use super::cluster::Stream;
 use super::context::Context;
+use super::moves::Tracker;
 use super::notice::Place;
 use super::stats::Tally;
 use super::work::{Jobs, Queues};
@@ -30,6 +35,8 @@ pub(super) struct Shared {
     pub context: Context,
     pub queues: Queues,
     pub jobs: Jobs,
+    /// One for each topic.
+    pub trackers: Vec<Tracker>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +54,8 @@ pub(super) enum Phase {
 pub(super) struct Partition {
     /// The partition's index in the scheduler's list. The queues and the budget know it by this number too.
     pub lane: usize,
+    /// The index of its topic's tracker.
+    pub tracker: usize,
     pub phase: Phase,
     /// The group has revoked the partition, and the rebalance waits for it.
     pub revoked: bool,
@@ -54,9 +63,12 @@ pub(super) struct Partition {
     pub hook: Option<u64>,
     /// The user has paused the partition, as opposed to the scheduler pausing it for lack of room.
     pub on_hold: bool,
+    /// Its next record may show that the topic has grown, so reading waits until that is known.
+    withheld: bool,
     /// One for each cluster, home first.
     pub streams: Vec<Stream>,
     pub parking: Parking,
+    pub moving: Option<Box<Moving>>,
     pub pressure: Pressure,
     pub resequencer: Option<Resequencer>,
     /// The counters of its earlier resequencers.
@@ -64,6 +76,7 @@ pub(super) struct Partition {
     scope: Scope,
     /// What was finished before this assignment.
     restored: Checkpoint,
+    restored_move: Option<Progress>,
     marks: Marks,
     leads: Vec<Lead>,
     /// With `across_topics`, the records that wait for the other topics to be read as far.
@@ -80,7 +93,13 @@ pub(super) struct Partition {
 }
 
 impl Partition {
-    pub fn new(topic: &str, partition: i32, scope: Scope, shared: &mut Shared) -> Self {
+    pub fn new(
+        topic: &str,
+        partition: i32,
+        scope: Scope,
+        tracker: usize,
+        shared: &mut Shared,
+    ) -> Self {
         let (lane, clusters) = (shared.queues.add_lane(), shared.context.options.clusters);
         let place = |cluster| Place {
             topic: topic.to_owned(),
@@ -91,18 +110,22 @@ impl Partition {
         let nothing = Checkpoint::plain(UNKNOWN, clusters);
         Self {
             lane,
+            tracker,
             phase: Phase::Unassigned,
             revoked: false,
             hook: None,
             on_hold: false,
+            withheld: false,
             streams: (0..clusters).map(place).map(Stream::new).collect(),
             parking: Parking::new(place(0), lane),
+            moving: None,
             pressure: Pressure::default(),
             resequencer: None,
             past_tally: Tally::default(),
             scope,
             marks: Marks::new(nothing.clone()),
             restored: nothing,
+            restored_move: None,
             leads: vec![Lead::None; clusters],
             unmerged: VecDeque::new(),
             rescanned_at: 0,
@@ -132,6 +155,8 @@ impl Partition {
                     checkpoint = stored;
                     if !self.scope.shares_key_with(metadata) {
                         self.ignore_metadata("the ordering key has changed", shared);
+                    } else if shared.context.options.hindrance_to_moves().is_none() {
+                        self.restored_move = Note::decode(metadata).and_then(|it| it.progress);
                     }
                 }
                 Err(cause) => self.ignore_metadata(cause, shared),
@@ -140,6 +165,7 @@ impl Partition {
         let bases = checkpoint.spans.iter().map(|span| span.base).collect();
         self.phase = Phase::Active;
         self.resume(checkpoint, shared);
+        self.follow_move(shared);
         bases
     }
 
@@ -160,6 +186,16 @@ impl Partition {
         self.leads.fill(Lead::None);
         self.marks = Marks::new(checkpoint.clone());
         self.restored = checkpoint;
+    }
+
+    /// Drops all that is in memory, and goes on from a checkpoint. No note applies from the offset `cut` on.
+    fn rewind(&mut self, checkpoint: Checkpoint, cut: i64, shared: &mut Shared) {
+        self.restored_move = self.move_progress(UNKNOWN, shared);
+        if let Some(stored) = &mut self.restored_move {
+            stored.natives.truncate(cut);
+        }
+        self.drop_work(shared);
+        self.resume(checkpoint, shared);
     }
 
     /// Pauses or resumes it for the user.
@@ -186,10 +222,12 @@ impl Partition {
         self.drop_work(shared);
         self.streams.iter_mut().for_each(Stream::reset);
         (self.phase, self.revoked) = (Phase::Unassigned, false);
+        (self.restored_move, self.withheld) = (None, false);
     }
 
     /// Releases every record that is not running.
     fn drop_work(&mut self, shared: &mut Shared) {
+        self.moving = None;
         self.parking.clear(&mut shared.queues);
         self.drop_held(shared);
         self.drop_unmerged(shared);

@@ -3,6 +3,8 @@
 use super::{Partition, Shared};
 use crate::order::checkpoint::{Checkpoint, Cursor, Span, key_hash};
 use crate::order::cluster::{Commit, Stream};
+use crate::order::moves::METADATA_BYTES;
+use crate::order::work::Queues;
 use crate::order::{NoticeKind, PartitionOffset, Resequencer, UNKNOWN};
 
 impl Partition {
@@ -11,9 +13,14 @@ impl Partition {
         let checkpoint = self.checkpoint(limit, shared);
         let bases: Vec<i64> = checkpoint.spans.iter().map(|span| span.base).collect();
         let witness = checkpoint.spans[0].witness;
-        let metadata = match shared.context.options.merges() {
-            true => checkpoint.encode(&self.scope, founding),
-            false => checkpoint.encode_within(&self.scope, founding, limit),
+        let progress = self.move_progress(bases[0], shared);
+        let note = shared.trackers[self.tracker].note(progress);
+        let metadata = match note.filter(|_| limit + 1 >= METADATA_BYTES) {
+            _ if shared.context.options.merges() => checkpoint.encode(&self.scope, founding),
+            Some(note) => {
+                note.append_to(checkpoint.encode_within(&self.scope, founding, limit - note.size()))
+            }
+            None => checkpoint.encode_within(&self.scope, founding, limit),
         };
         let place = self.place();
         let offset = PartitionOffset {
@@ -69,24 +76,35 @@ impl Partition {
     /// In one log's order, each key's finished records are a prefix, so a cursor for each key says it all.
     fn key_cursors(&self, Shared { queues, .. }: &Shared) -> Checkpoint {
         let position = self.merged_to();
-        let cursor = |slot, offset| Cursor {
-            hash: key_hash(queues.key(slot).bytes.as_deref()) as u32,
+        let unfinished = self.first_unfinished(queues).map(|(key, offset)| Cursor {
+            hash: key_hash(key) as u32,
             offset,
-        };
-        let first = |(slot, key)| Some(cursor(slot, queues.unfinished(key).next()?.offset));
-        let queued = queues.keys_in(self.lane).filter_map(first);
-        let parked = self.parking.backlogs();
-        let parked = parked.map(|(slot, offset)| cursor(slot, offset));
+        });
         // Until the old frontier is reached, the old cursors still apply to what has not been read again.
         let unread = self.restored.cursors.iter().map(|old| Cursor {
             offset: old.offset.max(position),
             ..*old
         });
         let frontier = position.max(self.restored.spans[0].frontier);
-        let cursors = queued.chain(parked).chain(unread).collect();
+        let cursors = unfinished.chain(unread).collect();
         let mut checkpoint = Checkpoint::of_cursors(position, frontier, cursors);
         identify(&mut checkpoint.spans[0], &self.streams[0]);
+        // The keys of arrived records in the log are not known. The note covers the native records beyond.
+        if let Some(first) = self.parking.first_arrival() {
+            checkpoint.truncate(0, first);
+        }
         checkpoint
+    }
+
+    /// Each key's first unfinished offset in memory, and in the log if the key is parked.
+    pub(super) fn first_unfinished<'a>(
+        &self,
+        queues: &'a Queues,
+    ) -> impl Iterator<Item = (Option<&'a [u8]>, i64)> {
+        let first = |(slot, key)| Some((slot, queues.unfinished(key).next()?.offset));
+        let queued = queues.keys_in(self.lane).filter_map(first);
+        let all = queued.chain(self.parking.backlogs());
+        all.map(|(slot, offset)| (queues.key(slot).bytes.as_deref(), offset))
     }
 
     /// The checkpoint for ordering by a key function. The function can change while its name stays, and

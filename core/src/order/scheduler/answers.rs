@@ -21,6 +21,12 @@ impl<'a> Answer<'a> {
         let found: &PartitionOffset = partitions.get(&(topic, partition)).ok_or(&self.error)?;
         found.error.as_ref().map_or(Ok(found), Err)
     }
+
+    /// The answer for each partition of a topic that has at least `count`.
+    pub fn of_all(&self, topic: &str, count: i32) -> Result<Vec<&PartitionOffset>, &ClientError> {
+        let count = count.max(self.partitions.len() as i32);
+        (0..count).map(|each| self.of(topic, each)).collect()
+    }
 }
 
 impl Scheduler {
@@ -31,6 +37,7 @@ impl Scheduler {
         partitions: &[PartitionOffset],
         error: Option<&ClientError>,
     ) {
+        let surveyed = self.ends_surveyed(id, partitions);
         let (cluster, context) = (&mut self.clusters[number], &mut self.shared.context);
         let errors = partitions.iter().filter_map(|each| each.error.as_ref());
         let mut fenced = false;
@@ -38,7 +45,7 @@ impl Scheduler {
             fenced |= cluster.health.judge(error, context) == Class::Fatal(ErrorKind::Fenced);
         }
         // librdkafka can answer for a broker that is down with no offset, and no error either.
-        let listed = cluster.listed(id);
+        let listed = cluster.listed(id) || surveyed;
         let from_broker =
             |each: &PartitionOffset| each.error.is_none() && (!listed || each.offset >= 0);
         if partitions.iter().any(from_broker) {
@@ -60,6 +67,8 @@ impl Scheduler {
             self.commits_fetched(number, id, &topic, &answer);
         } else if let Some(commits) = cluster.commits.answered(id) {
             self.commits_answered(number, commits, &answer);
+        } else {
+            self.commits_surveyed(id, &answer);
         }
         if fenced {
             self.lose_all();
@@ -103,11 +112,12 @@ impl Scheduler {
             .iter()
             .map(|&lane| self.partitions[lane].place().partition)
             .max();
-        let count = (answer.partitions.len() as i32).max(highest.unwrap_or(0) + 1);
-        let stored: Result<Vec<_>, _> = (0..count).map(|each| answer.of(name, each)).collect();
-        match stored {
+        match answer.of_all(name, highest.unwrap_or(0) + 1) {
             Ok(stored) => {
                 cluster.topics.get_mut(name).read_offsets(&stored);
+                if number == 0 {
+                    self.read_notes(name, &stored);
+                }
                 for lane in lanes {
                     let stored = stored[self.partitions[lane].place().partition as usize];
                     self.start_stream(lane, number, stored);
@@ -194,6 +204,9 @@ impl Scheduler {
             }
             Some(Class::Fatal(_)) => return,
             Some(_) => cluster.health.unanswered(sent_at, context),
+        }
+        if number == 0 && found {
+            self.track_description(&name, sent_at);
         }
         for lane in Vec::from_iter(self.partitions.lanes_of(&name)) {
             self.apply_description(lane, number);

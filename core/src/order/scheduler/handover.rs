@@ -42,7 +42,7 @@ pub(super) struct Handover {
     /// The group waits for `LetGo`.
     group_waits: bool,
     pub commit_at: i64,
-    metadata_limit: usize,
+    pub metadata_limit: usize,
     /// The clients that have had their last request.
     closed: BTreeSet<Client>,
 }
@@ -109,10 +109,12 @@ impl Scheduler {
         {
             let lane = self.partitions.lane(topic, *partition).unwrap_or_else(|| {
                 let scope = self.scope(topic, *partition);
+                let tracker = self.tracker_of(topic);
                 let lane = (self.partitions).add(Partition::new(
                     topic,
                     *partition,
                     scope,
+                    tracker,
                     &mut self.shared,
                 ));
                 if let Some(joined) = &mut self.joined {
@@ -296,7 +298,7 @@ impl Scheduler {
     pub(super) fn offer_commits(&mut self) {
         let now = self.shared.context.now;
         if now >= self.handover.commit_at && !self.clusters[0].commits.is_busy() {
-            self.handover.commit_at = now + self.options().commit_interval_ms;
+            self.handover.commit_at = now + self.commit_interval_ms();
             for lane in 0..self.partitions.len() {
                 if matches!(
                     self.partitions[lane].phase,
@@ -410,6 +412,7 @@ impl Scheduler {
             );
             let place = &self.partitions[lane].streams[number].place;
             (self.shared.context).tell(place.notice(NoticeKind::MetadataTooLarge, &text));
+            self.check_room_for_notes();
         }
         if number == 0 {
             self.offer(lane);

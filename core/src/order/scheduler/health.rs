@@ -79,6 +79,7 @@ impl Scheduler {
             }
         }
         troubles.extend(self.lease.trouble(now));
+        troubles.extend(self.stalled_moves(now));
         if let Some((since, cause)) = self.shared.jobs.failures.outage.account() {
             troubles.push(format!(
                 "every key has failed for {} ms: {cause}",

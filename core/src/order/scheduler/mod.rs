@@ -7,6 +7,7 @@ mod handover;
 mod health;
 mod joined;
 mod lease;
+mod moving;
 mod partitions;
 mod readers;
 mod report;
@@ -59,6 +60,8 @@ pub struct Scheduler {
     app_called_at: Option<i64>,
     /// The topics to subscribe to, until that is asked for.
     subscription: Option<Vec<String>>,
+    /// A move's commits and questions could otherwise keep a slow group client from ever serving a rebalance.
+    group_must_poll: bool,
     /// When the timers last ran, unless something has happened since.
     ticked_at: Option<i64>,
     next_sweep: i64,
@@ -97,6 +100,11 @@ impl Scheduler {
         }
         options.set("clusters", &configs.len().to_string())?;
         options.check_combination()?;
+        let is_read = |name: &&str| topics.iter().any(|it| it == name || it.starts_with('^'));
+        if let Some(name) = options.moving_topics().find(|name| !is_read(name)) {
+            let text = format!("the move names the topic {name:?}, which is not among {topics:?}");
+            return Err(ErrorKind::InvalidOption.because(text));
+        }
         let mut clusters = Vec::new();
         for (number, config) in configs.into_iter().enumerate() {
             clusters.push(Cluster::new(
@@ -121,12 +129,14 @@ impl Scheduler {
             shared: Shared {
                 queues: Queues::new(&options),
                 jobs: Jobs::default(),
+                trackers: Vec::new(),
                 context: Context::new(options),
             },
             clusters,
             partitions: Partitions::default(),
             counts: Counts::default(),
             subscription: Some(topics.to_vec()),
+            group_must_poll: false,
             ticked_at: None,
             next_sweep: 0,
         })
@@ -141,7 +151,7 @@ impl Scheduler {
     pub fn clients(&self) -> Vec<Client> {
         let of =
             |cluster| [Role::Group, Role::Reader, Role::Probe].map(|role| Client { role, cluster });
-        let rereader = self.options().parks().then_some(Client {
+        let rereader = self.options().rereads().then_some(Client {
             role: Role::Rereader,
             cluster: 0,
         });
@@ -321,11 +331,13 @@ impl Scheduler {
             context,
             queues,
             jobs,
+            ..
         } = &mut self.shared;
         jobs.time_out(context);
         jobs.failures.tick(jobs.running(), queues, context);
         self.partitions.regulate(&mut self.shared);
         self.fit_prefetch();
+        self.hurry_doubted_topics();
         self.advance_handovers();
         let now = self.shared.context.now;
         if now >= self.next_sweep {
@@ -342,7 +354,13 @@ impl Scheduler {
             if let Some(topics) = self.subscription.take() {
                 return Some(Request::Subscribe { topics });
             }
+            if std::mem::take(&mut self.group_must_poll) {
+                return None;
+            }
             self.offer_commits();
+            if let Some(request) = self.survey_request(Role::Group) {
+                return Some(request);
+            }
         }
         // No record is handled before the partition counts have been compared.
         let clusters = &self.clusters;
@@ -373,6 +391,12 @@ impl Scheduler {
     fn probe_request(&mut self, number: usize) -> Option<Request> {
         if self.handover.is_stopping() {
             return None;
+        }
+        if let Some(request) = (number == 0)
+            .then(|| self.survey_request(Role::Probe))
+            .flatten()
+        {
+            return Some(request);
         }
         let (cluster, context) = (&mut self.clusters[number], &mut self.shared.context);
         let in_use = |topic: &str| self.partitions.has_topic(topic);

@@ -20,16 +20,23 @@ impl Scheduler {
                 .filter(|partition| partition.is_active())
         };
         let headroom = if client.role == Role::Rereader {
-            let scanning = active().filter(|partition| partition.parking.reading.is_on());
-            let appetite = scanning.map(|partition| partition.parking.appetite).max();
-            appetite.map(|appetite| appetite.min(budget.parking_headroom()))
+            let scanning = || active().filter(|partition| partition.parking.reading.is_on());
+            let appetite = scanning().map(|partition| partition.parking.appetite).max();
+            let arriving = scanning().filter(|partition| partition.parking.brings_arrivals);
+            let room = arriving
+                .map(|it| budget.headroom(it.lane).div_ceil(2))
+                .min();
+            (room.filter(|room| *room > 0))
+                .or(appetite.map(|appetite| appetite.min(budget.parking_headroom())))
         } else {
             let each = active().filter_map(|partition| partition.headroom(cluster, shared));
             each.min()
         };
         match headroom.map(|headroom| budget.records_in(headroom).min(MAX_POLL)) {
             // With nothing to read, a poll only serves the client's callbacks.
-            None if client.role == Role::Rereader && shared.queues.parked_keys == 0 => (1, IDLE_MS),
+            None if client.role == Role::Rereader && active().all(|it| it.parking.is_empty()) => {
+                (1, IDLE_MS)
+            }
             None => (1, BUSY_MS),
             Some(0) => {
                 self.clusters[cluster].rested_at.insert(client.role, now);

@@ -42,6 +42,12 @@ impl Scheduler {
             hot_keys: describe(hot),
             stuck_keys: describe(stuck),
             order: (context.options.order != Order::None).then(|| self.order_stats()),
+            moves: (self
+                .shared
+                .trackers
+                .iter()
+                .filter_map(|it| self.move_stats(it)))
+            .collect(),
             ..context.totals
         }
     }

@@ -13,6 +13,7 @@ impl Scheduler {
             context,
             queues,
             jobs,
+            ..
         } = &mut self.shared;
         context
             .failure
@@ -50,6 +51,7 @@ impl Scheduler {
             context,
             queues,
             jobs,
+            ..
         } = shared;
         let notices = context.for_app.len();
         let release = jobs.complete(

@@ -4,9 +4,12 @@ use std::cell::Cell;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 
-use kpart::order::{Client, ErrorKind, Event, JobKind, Outcome, PartitionOffset};
+use kpart::order::{
+    Client, ErrorKind, Event, JobKind, MoveState, MoveStats, Outcome, PartitionOffset,
+};
 use rand::Rng;
 
+use super::moves::WARM_UP_MS;
 use super::producers::Producers;
 use super::scenario::{Kind, Scenario};
 use crate::world::checker::{Coverage, Verdict, Violation};
@@ -132,14 +135,16 @@ impl Chaos<'_> {
     }
 
     fn strike(&mut self) {
-        if !self.world.random.random_ratio(1, self.calm) {
+        let is_warming_up = self.scenario.plan.is_some() && self.world.now < START + WARM_UP_MS;
+        if is_warming_up || !self.world.random.random_ratio(1, self.calm) {
             return;
         }
         let alive = self.alive();
         let (now, world) = (self.world.now, &mut self.world);
+        let faulty = world.clusters[0].logs.len() - usize::from(self.scenario.plan.is_none());
         let mut pick = |count: usize| world.random.random_range(0..count);
         let member = alive.get(pick(2)).copied();
-        let (cluster, partition) = (pick(self.scenario.clusters), pick(self.scenario.partitions));
+        let (cluster, partition) = (pick(self.scenario.clusters), pick(faulty));
         let until = now + [50, 700, 3000, 7000][pick(4)];
         let hazard = match (pick(15), member) {
             (0..3, None) => {
@@ -229,7 +234,9 @@ impl Chaos<'_> {
             .records
             .get(world.random.random_range(0..=log.records.len()));
         let offset = chosen.map_or(log.end, |record| record.offset);
-        let can_tell = self.scenario.has_metadata() || world.flaw.is_some();
+        // A log that is cut is read again, and a key that has moved away is then out of order.
+        let can_tell =
+            (self.scenario.has_metadata() || world.flaw.is_some()) && self.scenario.plan.is_none();
         let change = world.random.random_range(0..4);
         match change {
             0 => log.delete_below(offset),
@@ -294,6 +301,9 @@ impl Chaos<'_> {
 
     fn check(&self) -> Verdict {
         let world = &self.world;
+        if let Some(plan) = self.scenario.plan {
+            return plan.check_notices(world);
+        }
         let quiet = &world.clusters[0].logs[self.scenario.partitions].records;
         if let Some(record) = quiet
             .iter()
@@ -345,9 +355,11 @@ impl Chaos<'_> {
                 }
             }
         }
-        let mut alive = self.alive().into_iter();
-        let busy = alive.any(|each| world.members[each].scheduler.stats(0).keys > 0);
-        (busy || !self.repairs.is_empty()).then(|| "a member still has keys".to_owned())
+        let alive = self.alive().into_iter();
+        let mut all = alive.map(|each| world.members[each].scheduler.stats(0));
+        let is_moving = |it: &MoveStats| it.state == MoveState::Moving;
+        let busy = all.find(|stats| stats.keys > 0 || stats.moves.iter().any(is_moving));
+        (busy.is_some() || !self.repairs.is_empty()).then(|| format!("a member is busy: {busy:?}"))
     }
 
     fn conclude(mut self) -> Verdict<Coverage> {

@@ -5,6 +5,7 @@
 //! With `KPART_TRACE=1`, a run prints all that happens.
 
 mod chaos;
+mod moves;
 mod producers;
 mod scenario;
 
@@ -103,6 +104,25 @@ fn an_ordering_key_that_changes_loses_nothing() {
     );
 }
 
+const MOVE_HAZARDS: [&str; 6] = [
+    "moved",
+    "move_done",
+    "old_placement",
+    "parked",
+    "records_deleted",
+    "skipped",
+];
+
+#[test]
+fn a_move_between_any_schemes_and_counts_keeps_order() {
+    holds(Kind::Moving, &MOVE_HAZARDS);
+}
+
+#[test]
+fn a_topic_that_grows_keeps_order_with_no_option() {
+    holds(Kind::Growing, &MOVE_HAZARDS);
+}
+
 #[test]
 fn several_clusters_in_arrival_order() {
     holds(Kind::Merging, &["cluster_down", "cluster_up"]);
@@ -137,7 +157,7 @@ fn by_sequence_every_inversion_is_flagged() {
 fn broken_schedulers_fail() {
     use Violation::*;
     type Expected = fn(&Violation) -> bool;
-    let cases: [(Flaw, Kind, Expected); 12] = [
+    let cases: [(Flaw, Kind, Expected); 15] = [
         (Flaw::IgnoresKeys, Kind::Pausing, |found| {
             matches!(found, Overlap(_) | Inversion(_))
         }),
@@ -174,6 +194,17 @@ fn broken_schedulers_fail() {
         (Flaw::HidesLateness, Kind::TimestampRough, |found| {
             matches!(found, Inversion(_))
         }),
+        (Flaw::NeverWaits, Kind::Moving, |found| {
+            matches!(found, Overtaken(_))
+        }),
+        (Flaw::NeverWaits, Kind::Growing, |found| {
+            matches!(found, Overtaken(_))
+        }),
+        (
+            Flaw::WaitsForOffsetsAlone,
+            Kind::Moving,
+            |found| matches!(found, NeverSettled(what) if what.starts_with("Some(")),
+        ),
     ];
     for (flaw, kind, is_expected) in cases {
         let caught = (0..200)

@@ -22,7 +22,9 @@ impl Producers {
 
     pub fn send(&mut self, scenario: &Scenario, world: &mut World) {
         let (kind, now) = (scenario.kind, world.now);
-        if now % 250 == 0 {
+        if let Some(plan) = scenario.plan {
+            plan.grow(world);
+        } else if now % 250 == 0 {
             let record = world.record(scenario.partitions, Some((now / 250 % 1000) as u32));
             self.on_the_way.entry(now).or_default().push((0, record));
         }
@@ -44,6 +46,14 @@ impl Producers {
             random.random_range(0..scenario.keys)
         };
         let key = Some(key).filter(|_| !random.random_ratio(1, 20));
+        if let Some(plan) = scenario.plan {
+            let (lands_at, record) = plan.send(key, world);
+            return self
+                .on_the_way
+                .entry(lands_at)
+                .or_default()
+                .push((0, record));
+        }
         let partition = random.random_range(0..scenario.partitions);
         if matches!(kind, Kind::SequenceNoSink | Kind::SequenceRough) && random.random_ratio(1, 100)
         {
@@ -86,7 +96,7 @@ impl Producers {
                 1..80 => world.random.random_range(1..4),
                 _ => 0,
             };
-            world.clusters[cluster].logs[record.fact.partition].append(record, markers);
+            world.clusters[cluster].logs[record.partition].append(record, markers);
         }
     }
 }

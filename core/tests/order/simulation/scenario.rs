@@ -3,6 +3,7 @@
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
+use super::moves::Plan;
 use crate::world::{FLAVOURS, Random, World};
 
 /// The exact kinds stay within what resequencing promises. The rough ones go beyond it.
@@ -12,6 +13,10 @@ pub enum Kind {
     Parking,
     /// Each member that starts has another ordering key.
     Regrouping,
+    /// The topic changes its scheme, and mostly its count, as an option says.
+    Moving,
+    /// The topic grows, and no option says so.
+    Growing,
     Merging,
     TimestampExact,
     TimestampRough,
@@ -23,7 +28,7 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Scenario {
     pub kind: Kind,
-    /// Not counting the last, which is quiet and has no faults of its own.
+    /// Not counting the last, which is quiet and has no faults of its own. A topic that moves has no such one.
     pub partitions: usize,
     pub clusters: usize,
     pub keys: u32,
@@ -31,6 +36,7 @@ pub struct Scenario {
     /// The most milliseconds between two records.
     pub pace: i64,
     pub broker_metadata_limit: usize,
+    pub plan: Option<Plan>,
     settings: Vec<(&'static str, &'static str)>,
 }
 
@@ -58,14 +64,16 @@ impl Kind {
     }
 }
 
-fn pick<T: Copy>(random: &mut Random, choices: &[T]) -> T {
+pub fn pick<T: Copy>(random: &mut Random, choices: &[T]) -> T {
     *choices.choose(random).unwrap()
 }
 
 impl Scenario {
     pub fn new(kind: Kind, seed: u64) -> Self {
         let random = &mut Random::seed_from_u64(!seed);
-        let one_log = matches!(kind, Kind::Pausing | Kind::Parking | Kind::Regrouping);
+        let plan = Plan::new(kind, random);
+        let one_log =
+            plan.is_some() || matches!(kind, Kind::Pausing | Kind::Parking | Kind::Regrouping);
         let exact = kind.is_exact();
         let mut settings = vec![
             ("commit_interval_ms", pick(random, &["10", "80"])),
@@ -86,6 +94,10 @@ impl Scenario {
             ],
             Kind::Parking => vec![("max_per_key", pick(random, &["0", "0", "1", "5"]))],
             Kind::Merging | Kind::Regrouping => vec![],
+            Kind::Moving | Kind::Growing => vec![
+                ("hot_keys", pick(random, &["auto", "auto", "pause"])),
+                ("growth_wait_ms", "5000"),
+            ],
             Kind::TimestampExact | Kind::TimestampRough => vec![("order", "timestamp")],
             Kind::SequenceExact => vec![
                 ("order", "sequence"),
@@ -115,6 +127,7 @@ impl Scenario {
             // Keys that fail for ever would fill a smaller buffer, and a full buffer cuts waits short.
             _ if exact && settings.contains(&("dead_letter_after", "0")) => "1000",
             _ if exact => pick(random, &["200", "1000"]),
+            Kind::Moving | Kind::Growing => pick(random, &["1", "2", "5", "12", "40", "1000"]),
             _ => pick(random, &["12", "40", "1000"]),
         };
         settings.extend([
@@ -132,16 +145,17 @@ impl Scenario {
         ]);
         Self {
             kind,
-            partitions: random.random_range(1..=3),
+            partitions: plan.map_or_else(|| random.random_range(1..=3), |plan| plan.from.1),
             clusters: clusters.parse().unwrap(),
-            keys: pick(random, &[2, 10, 60]),
+            keys: pick(random, &[plan.map_or(2, |_| 2000), 10, 60]),
             hot_share: pick(random, &[0.0, 0.3, 0.7]),
             pace: pick(random, &[4, 12]),
-            broker_metadata_limit: if one_log {
+            broker_metadata_limit: if one_log && plan.is_none() {
                 pick(random, &[50, 4096, 4096])
             } else {
                 4096
             },
+            plan,
             settings,
         }
     }
@@ -163,11 +177,15 @@ impl Scenario {
     }
 
     pub fn world(&self, seed: u64) -> World {
-        let mut world = World::new(self.partitions + 1, &self.settings);
+        let mut world = World::new(
+            self.partitions + usize::from(self.plan.is_none()),
+            &self.settings,
+        );
         world.random = Random::seed_from_u64(seed);
         world.flavour = pick(&mut world.random, &FLAVOURS);
         world.returns_futures = world.random.random_ratio(1, 3);
         world.clusters[0].metadata_limit = self.broker_metadata_limit;
+        self.plan.inspect(|plan| plan.prepare(&mut world));
         world
     }
 }

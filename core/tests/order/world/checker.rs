@@ -17,6 +17,9 @@ pub enum Violation {
     Inversion(Fact),
     /// An older record was replayed, and this newer one did not follow it again.
     NotFollowedAgain(Fact),
+    /// Of this record and one in the key's other partition, the newer began before the older was finished for good.
+    Overtaken(Fact),
+    FalseAlarm(String),
     LateWithoutCause(Fact),
     CommittedUnfinished(Fact),
     /// A quiet, healthy partition's record waited this many milliseconds.
@@ -43,6 +46,8 @@ pub struct Checker {
     turns: u64,
     /// For each assignment and key, the last record that began in order and has not failed.
     begun: BTreeMap<(u64, Option<u32>), i64>,
+    /// Each key's newest record that has begun, in any assignment.
+    newest: BTreeMap<(usize, Option<u32>), Written>,
     /// Each fact's last successful attempt.
     done: BTreeMap<Fact, Attempt>,
     /// The user's sink: each key's highest number that is done.
@@ -67,6 +72,7 @@ impl Checker {
             if fact.number <= last {
                 return Err(Violation::Inversion(fact));
             }
+            self.follow_across_partitions(record)?;
         }
         self.note("late", late);
         self.note("retry", !first_attempt);
@@ -78,6 +84,24 @@ impl Checker {
             assignment,
             ordered,
         })
+    }
+
+    fn follow_across_partitions(&mut self, record: Written) -> Verdict {
+        let fact = record.fact;
+        let newest = *self
+            .newest
+            .entry((fact.partition, fact.key))
+            .or_insert(record);
+        let has_moved = newest.partition != record.partition;
+        let is_finished = self.is_done(&newest.fact) || self.excused.contains(&newest.fact);
+        if has_moved && (fact.number < newest.fact.number || !is_finished) {
+            return Err(Violation::Overtaken(fact));
+        }
+        if fact.number > newest.fact.number {
+            self.newest.insert((fact.partition, fact.key), record);
+        }
+        self.note("moved", has_moved);
+        Ok(())
     }
 
     /// The record must run again before any later one of its key.

@@ -1,6 +1,6 @@
 //! Ways to break the scheduler, by bending what goes in and out, to show that the simulation notices.
 
-use kpart::order::{Client, Event, Request, Role, Scheduler};
+use kpart::order::{Client, Edge, Event, Request, Role, Scheduler};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Flaw {
@@ -19,6 +19,10 @@ pub enum Flaw {
     TrustsItsOffset,
     /// One dead partition stops them all.
     WaitsForEveryPartition,
+    /// In a move, it takes every old partition for finished.
+    NeverWaits,
+    /// In a move, it waits for committed offsets.
+    WaitsForOffsetsAlone,
 }
 
 impl Flaw {
@@ -42,6 +46,19 @@ impl Flaw {
                 if client.role == Role::Rereader =>
             {
                 start.iter_mut().for_each(|each| each.offset += 1);
+            }
+            (
+                Self::NeverWaits,
+                Request::ListOffsets {
+                    edge,
+                    committed_only: false,
+                    ..
+                },
+            ) => *edge = Edge::Start,
+            (Self::WaitsForOffsetsAlone, Request::Commit { partitions, .. }) => {
+                for each in partitions {
+                    each.metadata.truncate(each.metadata.find('+').unwrap_or(0));
+                }
             }
             _ => {}
         }

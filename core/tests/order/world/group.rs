@@ -7,6 +7,8 @@ pub struct Group {
     pub owners: Vec<Option<usize>>,
     /// Changing it moves partitions.
     pub turn: usize,
+    /// It has yet to notice this many added partitions.
+    pub hidden: usize,
 }
 
 impl Group {

@@ -1,11 +1,12 @@
 //! The brokers: what producers wrote, what the group committed, and what has gone wrong.
 
 use kpart::order::{ClientError, Edge, Event, PartitionOffset, Request};
+use kpart::{PartitionCount, Scheme};
 
 pub const TOPIC: &str = "orders";
 
 /// One logical event, which a producer may have sent twice. `number` is its place among its key's
-/// events.
+/// events, and `partition` is where the first of those lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Fact {
     pub partition: usize,
@@ -16,6 +17,7 @@ pub struct Fact {
 #[derive(Clone, Copy, Debug)]
 pub struct Written {
     pub fact: Fact,
+    pub partition: usize,
     pub offset: i64,
     pub leader_epoch: i32,
     pub written_at: i64,
@@ -72,6 +74,13 @@ pub fn key_bytes(key: u32) -> Vec<u8> {
         0 => Vec::new(),
         _ => format!("k{key}").into_bytes(),
     }
+}
+
+/// A scheme and a partition count.
+pub type Placement = (Scheme, usize);
+
+pub fn place(key: u32, (scheme, count): Placement) -> usize {
+    scheme.partition(&key_bytes(key), PartitionCount::new(count as i64).unwrap()) as usize
 }
 
 impl Log {

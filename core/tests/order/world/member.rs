@@ -324,7 +324,7 @@ impl Member {
             },
             digest: written.value,
         };
-        let partition = written.fact.partition as i32;
+        let partition = written.partition as i32;
         outside.trace((self.number, client, written));
         if let Some(id) =
             (self.scheduler.intake(client, TOPIC, partition, outside.now)).push(&record)

@@ -20,7 +20,7 @@ use rand::SeedableRng;
 use self::checker::{Checker, Verdict};
 use self::flaws::Flaw;
 use self::group::Group;
-use self::kafka::{Cluster, Fact, Log, TOPIC, Written};
+use self::kafka::{Cluster, Fact, Log, Placement, TOPIC, Written, place};
 use self::member::Member;
 use self::workers::Grouping;
 
@@ -209,6 +209,7 @@ impl World {
                 key,
                 number: *number,
             },
+            partition,
             offset: 0,
             leader_epoch: 0,
             written_at: self.outside.now,
@@ -226,6 +227,31 @@ impl World {
             let record = self.record(partition, Some(key));
             self.log(partition).append(record, 0);
         }
+    }
+
+    /// A key's next record, where `now` places it. Its first ones lie where `first` does.
+    pub fn placed(&mut self, key: u32, first: Placement, now: Placement) -> Written {
+        Written {
+            partition: place(key, now),
+            ..self.record(place(key, first), Some(key))
+        }
+    }
+
+    /// Writes a record of each key, as `placed` places it.
+    pub fn write_placed(
+        &mut self,
+        keys: impl IntoIterator<Item = u32>,
+        first: Placement,
+        now: Placement,
+    ) {
+        for key in keys {
+            let record = self.placed(key, first, now);
+            self.log(record.partition).append(record, 0);
+        }
+    }
+
+    pub fn grow(&mut self, count: usize) {
+        self.clusters[0].logs.resize_with(count, Log::default);
     }
 
     /// Starts a member, which the methods below then concern.
@@ -295,7 +321,10 @@ impl World {
     pub fn step(&mut self) -> Verdict {
         let outside = &mut self.outside;
         outside.now += 1;
-        let partitions = outside.clusters[0].logs.len();
+        let partitions = outside.clusters[0]
+            .logs
+            .len()
+            .saturating_sub(outside.group.hidden);
         (outside.group.owners).resize(partitions.max(outside.group.owners.len()), None);
         (self.members.iter_mut()).try_for_each(|member| member.step(outside))
     }

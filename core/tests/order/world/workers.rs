@@ -187,7 +187,7 @@ impl Workers {
     }
 
     fn check(&self, job: Job, record: Written, outside: &mut Outside) -> Verdict<Attempt> {
-        let group = |record: &Written| (record.fact.partition, self.grouping.of(record.fact.key));
+        let group = |record: &Written| (record.partition, self.grouping.of(record.fact.key));
         let mut others = self.running.iter().flat_map(|running| &running.records);
         let is_twin = |(_, other, attempt): &(_, _, Option<_>)| {
             attempt.is_some() && group(other) == group(&record)
@@ -195,9 +195,9 @@ impl Workers {
         if group(&record).1.is_some() && others.any(is_twin) {
             return Err(Violation::Overlap(record.fact));
         }
-        assert!(outside.hooks.is_empty() || self.announced.contains(&record.fact.partition));
+        assert!(outside.hooks.is_empty() || self.announced.contains(&record.partition));
         let late = job.late && !outside.has(Flaw::HidesLateness);
-        let assignment = self.assignments[&record.fact.partition];
+        let assignment = self.assignments[&record.partition];
         (outside.checker).begin(record, assignment, job.attempt == 1, late)
     }
 }
