@@ -166,7 +166,8 @@ fn print(args: &Args, summary: &Summary, out: &mut Output) -> io::Result<()> {
         out.paragraph(
             "",
             "A moved key's new records can overtake its old ones. Stop the producers, let the \
-             consumers drain, then switch.",
+             consumers drain, then switch. kpart's ordered consumer can follow the move with no \
+             stop (docs/moves.md).",
         )?;
     }
     for pileup in &summary.pileups {

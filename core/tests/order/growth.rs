@@ -4,7 +4,7 @@ use kpart::Scheme::{Crc32, Fnv1a, Murmur2, Murmur2Unsigned};
 use kpart::order::Outcome;
 
 use crate::world::kafka::{Placement, place};
-use crate::world::{Settings, World, taking};
+use crate::world::{Flavour, Settings, World, taking};
 
 const OLD: Placement = (Murmur2, 6);
 const NEW: Placement = (Murmur2, 10);
@@ -174,4 +174,26 @@ fn a_consumer_that_cannot_follow_a_growth_says_so() {
     world.grow(10);
     world.run(1000);
     assert!(risks(&world).contains("which the broker refuses"));
+}
+
+#[test]
+fn a_topic_that_is_made_again_with_another_count_has_not_moved() {
+    for (flavour, count) in [
+        (Flavour::Python, 10),
+        (Flavour::Python, 4),
+        (Flavour::Node, 4),
+    ] {
+        let mut world = World::new(6, &[]);
+        world.flavour = flavour;
+        world.write_placed(1..200, OLD, OLD);
+        world.start();
+        world.run(1500);
+        world.clusters[0].remake();
+        world.grow(count);
+        world.expel(0);
+        world.group.owners.truncate(count);
+        world.write_placed(200..400, (Murmur2, count), (Murmur2, count));
+        world.finish(30_000, 0..count);
+        assert!(risks(&world).is_empty() && world.stats().moves.is_empty());
+    }
 }

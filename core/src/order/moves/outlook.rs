@@ -66,8 +66,8 @@ impl Move {
         let sources = self.from.partitions();
         let left = Vec::from_iter(sources.filter(|&it| !self.is_done_with(it, survey)));
         let unfinished = |&source: &i32| {
-            let finished = self.natives(source, survey)?.frontier.max(0);
-            u64::try_from(survey.ends.get(&source)?.offset - finished).ok()
+            let finished = self.natives(source, survey)?.frontier;
+            u64::try_from(survey.ends.get(&source)?.offset.saturating_sub(finished)).ok()
         };
         MoveStats {
             topic: self.topic.clone(),

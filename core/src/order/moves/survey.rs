@@ -125,7 +125,7 @@ impl Survey {
     /// Takes the commits of all the topic's partitions, in their order.
     pub fn read_commits(&mut self, commits: &[&PartitionOffset]) {
         let read = |commit: &&PartitionOffset| Stored {
-            committed: Natives::below(commit.offset.max(UNKNOWN)),
+            committed: Natives::below(commit.offset.max(0)),
             note: Note::decode(&commit.metadata).filter(|_| commit.offset >= 0),
         };
         self.stored = commits.iter().map(read).collect();

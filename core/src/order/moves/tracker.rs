@@ -8,15 +8,15 @@ use crate::order::context::Context;
 use crate::order::options::OnGrowth;
 use crate::order::{ErrorKind, Notice, NoticeKind, PartitionOffset};
 
-/// A broker that lags gives a lower count for a moment. After so many in a row, the topic is a new one.
-const LOWER_COUNTS: u32 = 3;
+/// A broker that lags gives a lower count for a moment. If that lasts this long, the topic is a new one.
+const SHRUNK_MS: i64 = 20_000;
 
 pub struct Tracker {
     pub topic: String,
     /// The highest count that the topic is known to have.
     count: Option<PartitionCount>,
     topic_id: Option<u32>,
-    lower_counts: u32,
+    shrunk_since: Option<i64>,
     /// Its count stays the old one from a growth until the group's notes have been read.
     fit: Option<Fit>,
     /// When a record that does not fit was first held back.
@@ -34,7 +34,7 @@ impl Tracker {
             topic: topic.to_owned(),
             count: None,
             topic_id: None,
-            lower_counts: 0,
+            shrunk_since: None,
             fit: None,
             misfit_at: None,
             hindrance: context.options.hindrance_to_moves(),
@@ -74,12 +74,9 @@ impl Tracker {
     /// Takes a description of the topic that was asked for at the time `at`.
     pub fn described(&mut self, count: usize, id: Option<u32>, at: i64, context: &mut Context) {
         let count = PartitionCount::new(count as i64).ok();
-        self.lower_counts = match count < self.count {
-            true => self.lower_counts + 1,
-            false => 0,
-        };
+        self.shrunk_since = (count < self.count).then(|| self.shrunk_since.unwrap_or(at));
         let has_new_id = id.zip(self.topic_id).is_some_and(|(new, old)| new != old);
-        if has_new_id || self.lower_counts >= LOWER_COUNTS {
+        if has_new_id || (self.shrunk_since).is_some_and(|since| at - since >= SHRUNK_MS) {
             let hindrance = self.hindrance.take();
             *self = Self {
                 hindrance,
