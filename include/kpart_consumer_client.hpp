@@ -102,6 +102,11 @@ public:
     void run() {
         while (serve_until(KPART_REQUEST_CLOSE)) {
             const Core::Poll next = core_->next_poll(id_);
+            if (uncommitted_) {
+                // It brings no messages, but its callbacks must be served.
+                Owned<rd_kafka_message_t, rd_kafka_message_destroy>(
+                    rd_kafka_consumer_poll(uncommitted_.get(), 0));
+            }
             if (next.room > 0 && client_) {
                 poll(next.room, next.wait_ms);
             } else {
@@ -151,12 +156,13 @@ private:
             case KPART_REQUEST_COMMIT:
                 return commit(request.id, *list);
             case KPART_REQUEST_DESCRIBE:
-                return beside([name = std::string(*request.topics), request](Core &core, kpart_client id,
-                                                                             rd_kafka_t *probe) {
+                return beside(client, [name = std::string(*request.topics), request](
+                                          Core &core, kpart_client id, rd_kafka_t *probe) {
                     describe(core, id, probe, name, request.id, request.timeout_ms);
                 });
             case KPART_REQUEST_LIST_OFFSETS:
                 return beside(
+                    request.committed_only ? client : uncommitted_client(),
                     [list = std::move(list), request](Core &core, kpart_client id, rd_kafka_t *probe) {
                         std::for_each_n(list->elems, list->cnt, [&](rd_kafka_topic_partition_t &each) {
                             each.offset = request.at_end ? RD_KAFKA_OFFSET_END : RD_KAFKA_OFFSET_BEGINNING;
@@ -169,12 +175,26 @@ private:
 
     // A probe's requests run side by side.
     template <typename Question>
-    void beside(Question question) {
+    void beside(rd_kafka_t *probe, Question question) {
         questions_.remove_if([](const std::future<void> &answer) {
             return answer.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
         });
         questions_.push_back(
-            std::async(std::launch::async, std::move(question), std::ref(*core_), id_, client_.get()));
+            std::async(std::launch::async, std::move(question), std::ref(*core_), id_, probe));
+    }
+
+    // librdkafka before 2.3 takes the isolation level from the client, and not from the request.
+    rd_kafka_t *uncommitted_client() {
+        const auto level = settings_.find("isolation.level");
+        if (level != settings_.end() && level->second == "read_uncommitted") {
+            return client_.get();
+        }
+        if (!uncommitted_) {
+            Settings settings = settings_;
+            settings["isolation.level"] = "read_uncommitted";
+            uncommitted_ = make_client(settings);
+        }
+        return uncommitted_.get();
     }
 
     // Only a callback is told of each partition's error.
@@ -196,25 +216,30 @@ private:
     }
 
     void connect(const kpart_request &request) {
-        const bool is_first = !client_;
+        if (client_) {
+            core_->was_remade.at(id_.cluster) = true;
+        }
         disconnect();
-        Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
-        Settings settings = core_->configs[id_.cluster];
+        settings_ = core_->configs[id_.cluster];
         std::for_each_n(request.settings, request.setting_count, [&](const kpart_setting &each) {
             // Before 2.2 a full queue stops fetching for a second, so a short one would starve the workers.
-            // A reader that is made again needs it all the same, since its records are large.
+            // Once a reader has been made again they need it all the same, since the records are large.
             const std::string name = each.name;
-            const bool is_short_queue =
-                is_first && id_.role == KPART_ROLE_READER && name.rfind("queued.", 0) == 0;
+            const bool is_short_queue = !core_->was_remade.at(id_.cluster) && name.rfind("queued.", 0) == 0;
             if (rd_kafka_version() >= 0x020200ff || (name != "fetch.queue.backoff.ms" && !is_short_queue)) {
-                settings[name] = each.value;
+                settings_[name] = each.value;
             }
         });
         // Before 2.10, a client whose only connection is to its coordinator may ask for the next one over
         // that connection as it closes, and wait a minute for the answer.
         if (id_.role == KPART_ROLE_GROUP && rd_kafka_version() < 0x020a00ff) {
-            settings.emplace("enable.sparse.connections", "false");
+            settings_.emplace("enable.sparse.connections", "false");
         }
+        client_ = make_client(settings_);
+    }
+
+    std::shared_ptr<rd_kafka_t> make_client(const Settings &settings) {
+        Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf(rd_kafka_conf_new());
         char reason[512];
         for (const auto &[name, value] : settings) {
             if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), reason, sizeof reason)) {
@@ -236,12 +261,13 @@ private:
             throw std::runtime_error(reason);
         }
         static_cast<void>(conf.release());
-        client_.reset(made, rd_kafka_destroy);
         rd_kafka_poll_set_consumer(made);
+        return {made, rd_kafka_destroy};
     }
 
     void disconnect() {
         questions_.clear();
+        uncommitted_.reset();
         if (client_) {
             rd_kafka_consumer_close(client_.get());
             client_.reset();
@@ -312,7 +338,9 @@ private:
 
     const std::shared_ptr<Core> core_;
     const kpart_client id_;
+    Settings settings_;
     std::shared_ptr<rd_kafka_t> client_;
+    std::shared_ptr<rd_kafka_t> uncommitted_;
     std::list<std::future<void>> questions_;
 };
 

@@ -198,6 +198,9 @@ public:
     std::vector<Settings> configs;
     size_t workers = 0;
     bool has_ordering_key = false;
+    // For each cluster, whether one of its clients has been made again.
+    std::vector<std::atomic<bool>> was_remade =
+        std::vector<std::atomic<bool>>(options.other_clusters.size() + 1);
     // A signal handler can do no more than set this.
     std::atomic<bool> stop_asked{false};
 
@@ -238,6 +241,13 @@ private:
         }
         if (options.lookup) {
             values["unknown_keys"] = "lookup";
+        }
+        if (options.move) {
+            values["move_from"] = options.move->from;
+            values["move_to"] = options.move->to;
+            for (const std::string &topic : options.move->topics) {
+                values["move_topics"] += topic + ',';
+            }
         }
         kpart_options *made = nullptr;
         check(kpart_options_new(&made));

@@ -127,6 +127,16 @@ private:
     std::string code_;
 };
 
+// Makes a key's records in its new partition wait for those in its old one. See docs/moves.md.
+struct Move {
+    // The old scheme or client, and the old partition count, such as "crc32:6".
+    std::string from;
+    // The new scheme or client, such as "murmur2". The new count is the topic's own.
+    std::string to;
+    // The topics that move, unless all of the consumer's do.
+    std::vector<std::string> topics{};
+};
+
 struct ConsumerOptions {
     // The options of docs/ordering.md, such as {{"workers", "32"}, {"order", "sequence"}, {"header", "seq"}}.
     Settings values;
@@ -152,6 +162,8 @@ struct ConsumerOptions {
     // Sets callbacks on each client's configuration. The error and rebalance callbacks, and the opaque, are
     // kpart's.
     std::function<void(rd_kafka_conf_t *)> configure;
+    // Keeps each key's order while the producers change their scheme.
+    std::optional<Move> move{};
 };
 
 }  // namespace kpart

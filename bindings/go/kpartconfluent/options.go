@@ -61,6 +61,15 @@ type ConsumerOptions struct {
 	DivertLate Handler `option:"late=divert"`
 	FailOnLate bool    `option:"late=fail"`
 
+	// Move keeps each key's order while the producers change their scheme.
+	Move *Move
+	// MoveGrace is how long a record that was sent before a switch may take to land. With -1 there is no wait.
+	MoveGrace time.Duration `option:"move_grace_ms,none"`
+	// GrowthWait is how long producers may take to notice added partitions. IgnoreGrowth gives up the order
+	// of the keys that those move.
+	GrowthWait   time.Duration `option:"growth_wait_ms"`
+	IgnoreGrowth bool          `option:"on_growth=ignore"`
+
 	// OtherClusters are read too. The group in the home cluster decides which partitions.
 	OtherClusters []*kafka.ConfigMap
 	// ContinueWhenDown goes on without a cluster that is down, whose records may then be late.
@@ -77,6 +86,16 @@ type ConsumerOptions struct {
 	// OnEvent gets the events that the consumer has no use for, such as [kafka.Stats] and
 	// [kafka.OAuthBearerTokenRefresh]. It must not poll, commit, assign or close the client.
 	OnEvent func(client *kafka.Consumer, event kafka.Event)
+}
+
+// A Move makes a key's records in its new partition wait for those in its old one. See docs/moves.md.
+type Move struct {
+	// From is the old scheme or client and the old partition count, such as "crc32:6".
+	From string `option:"move_from"`
+	// To is the new scheme or client, such as "murmur2". The new count is the topic's own.
+	To string `option:"move_to"`
+	// Topics are those that move, unless all of the consumer's do.
+	Topics []string `option:"move_topics"`
 }
 
 // An Order is a [ByTimestamp] or a [BySequence].

@@ -55,6 +55,9 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"FailOnLate":         {DivertLate: ignore, FailOnLate: true},
 		"key_name":           {KeyName: "customer"},
 		"one ordering key":   {KeyHeader: "tenant", OrderByPartition: true},
+		"such as crc32:6":    {Move: &Move{From: "crc32", To: "murmur2"}},
+		"needs From and To":  {Move: &Move{}},
+		"not among":          {Move: &Move{From: "crc32:6", To: "murmur2", Topics: []string{"orders", "other"}}},
 		"needs a Header":     {Order: BySequence{}},
 		"Func, not both":     {Order: ByTimestamp{Header: "sent", Func: noNumber}},
 		"AdoptUnknownKeys":   {Order: BySequence{Header: "seq", Next: noNext, AdoptUnknownKeys: true}},
@@ -75,6 +78,7 @@ func TestCoreKnowsEveryOption(t *testing.T) {
 			Workers: 2, MaxBuffered: 100, MaxBufferedBytes: 1 << 20, ParkHotKeys: true, MaxPerKey: 10, MetadataBytes: -1,
 			RetryBackoff: soon, MaxRetryBackoff: never, CommitInterval: never, DrainTimeout: never, StuckAfter: never,
 		},
+		{Move: &Move{From: "crc32:6", To: "java", Topics: []string{"orders"}}, MoveGrace: -1, GrowthWait: never, IgnoreGrowth: true},
 		{PoisonWait: never, HandlerTimeout: never, KeyHeader: "tenant", AcrossTopics: true},
 		{Order: &ByTimestamp{MaxDisorder: soon, MaxFuture: never, Header: "sent", HeaderFormat: HeaderInt64}, FailOnLate: true},
 		{

@@ -76,6 +76,19 @@ type Stats struct {
 	StuckKeys []KeyStats `json:"stuck_keys"`
 	// Order is nil without resequencing.
 	Order *OrderStats `json:"order"`
+	Moves []MoveStats `json:"moves"`
+}
+
+// MoveStats says how far a topic's move is. docs/moves.md explains each field under its JSON name.
+type MoveStats struct {
+	Topic          string  `json:"topic"`
+	From           string  `json:"from"`
+	To             string  `json:"to"`
+	Automatic      bool    `json:"automatic"`
+	State          string  `json:"state"`
+	PartitionsLeft []int32 `json:"partitions_left"`
+	OffsetsLeft    int64   `json:"offsets_left"`
+	Waiting        int64   `json:"waiting"`
 }
 
 // PartitionStats describes one assigned partition in one cluster.

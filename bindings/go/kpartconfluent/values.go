@@ -21,7 +21,12 @@ func (o *ConsumerOptions) forScheduler() (values optionValues, numbers numberSou
 		numbers = o.Order.source()
 		values["order"], err = numbers.by, cmp.Or(err, values.add(o.Order))
 	}
+	if o.Move != nil {
+		err = cmp.Or(err, values.add(o.Move))
+	}
 	switch {
+	case o.Move != nil && o.Move.From == "":
+		err = errors.New("kpart: a Move needs From and To")
 	case o.DeadLetterAfter != 0 && o.DeadLetter == nil:
 		err = errors.New("kpart: DeadLetterAfter needs a DeadLetter function, or records would be lost")
 	case numbers.by == "sequence" && numbers.header == "" && numbers.function == nil:
@@ -60,6 +65,9 @@ func (v optionValues) add(fields any) error {
 func textOf(value any) string {
 	if duration, ok := value.(time.Duration); ok {
 		return strconv.FormatFloat(float64(duration)/float64(time.Millisecond), 'f', -1, 64)
+	}
+	if names, ok := value.([]string); ok {
+		return strings.Join(names, ",")
 	}
 	return fmt.Sprint(value)
 }

@@ -30,6 +30,11 @@ test("a bad configuration names the cause", () => {
 test("a bad option names the cause", () => {
   refused(() => create({ workers: 1.5 }), /workers must be a whole number/);
   refused(() => create({ workers: "4" }), /workers must be of type number/);
+  refused(() => create({ move: "crc32:6" }), /move must be of type object/);
+  refused(() => create({ move: { from: "crc32:6" } }), /move must be like/);
+  refused(() => create({ move: { from: "crc32", to: "murmur2" } }), /such as crc32:6/);
+  refused(() => create({ move: { from: "crc32:6", to: "murmur2", topics: ["other"] } }), /not among/);
+  refused(() => create({ moveGraceMs: 1, growthWaitMs: 1, onGrowth: "fail" }), /keep_order/);
   refused(() => create({ threads: 4 }), /threads/);
   refused(() => create({ deadLetterAfter: 3 }), /needs a dead-letter function/);
   refused(() => create({ keyFunction: () => null }), /key_name go together/);

@@ -142,6 +142,9 @@ kpart::ConsumerOptions options_in(json settings, const Journal &journal) {
     if (settings.contains("key_name")) {
         options.key_function = Journal::key_of;
     }
+    if (settings.contains("move")) {
+        options.move = kpart::Move{settings["move"][0], settings["move"][1]};
+    }
     if (settings.contains("operator")) {
         options.on_assign = [&](const kpart::Partitions &partitions) {
             journal.write("assigned", "- " + std::to_string(partitions.size()));
@@ -150,8 +153,8 @@ kpart::ConsumerOptions options_in(json settings, const Journal &journal) {
             journal.write(lost ? "lost" : "revoked", "- " + std::to_string(partitions.size()));
         };
     }
-    for (const char *not_an_option :
-         {"clusters", "topic", "journal", "by", "field", "lookup", "future", "operator", "other_topics"}) {
+    for (const char *not_an_option : {"clusters", "topic", "journal", "by", "field", "lookup", "future",
+                                      "operator", "other_topics", "move"}) {
         settings.erase(not_an_option);
     }
     for (const auto &[name, value] : settings.items()) {

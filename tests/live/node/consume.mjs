@@ -114,6 +114,8 @@ const consumer = new OrderedConsumer(clusters, [settings.topic, ...(settings.oth
   keyName: settings.key_name,
   keyFunction: settings.key_name && ((record) => read(record).key),
   acrossTopics: settings.across_topics,
+  move: settings.move && { from: settings.move[0], to: settings.move[1] },
+  growthWaitMs: settings.growth_wait_ms,
   ...(settings.operator && {
     onAssign: (partitions) => write("assigned", "-", partitions.length),
     onRevoke: (partitions, lost) => write(lost ? "lost" : "revoked", "-", partitions.length),

@@ -126,6 +126,7 @@ def order(by, field=None, lookup=True, **options):
 passed_on = ["workers", "max_buffered", "max_buffered_bytes", "hot_keys", "dead_letter_after"]
 passed_on += ["cluster_down", "drain_timeout_ms", "metadata_bytes", "batch", "poison_wait_ms"]
 passed_on += ["handler_timeout_ms", "stuck_after_ms", "order_by", "key_header", "key_name", "across_topics"]
+passed_on += ["growth_wait_ms"]
 handlers = {"threads": handle, "asyncio": handle_async}
 if settings.get("future"):
     pool = ThreadPoolExecutor(16)
@@ -139,6 +140,7 @@ consumer = OrderedConsumer(
     [settings["topic"], *settings.get("other_topics", [])],
     handlers[mode],
     order=order(**settings["order"]) if "order" in settings else None,
+    move=kpart.Move(*settings["move"]) if "move" in settings else None,
     dead_letter=dead_letter if "dead_letter_after" in settings else None,
     key_function=(lambda message: read(message)[0]) if "key_name" in settings else None,
     on_assign=on_assign if "operator" in settings else None,

@@ -13,6 +13,7 @@ import pytest
 from live.broker import Broker, unique
 from live.consuming import Group
 from live.cutting_off import cut_off_a_member
+from live.moving import follow_a_change_of_scheme_and_count, follow_a_growth_with_no_option
 from live.scenarios import keep_waiting, scenario
 
 
@@ -50,6 +51,15 @@ def test_a_member_that_is_cut_off_stops_in_time_with_default_settings(program, d
     unset = dict.fromkeys(["session.timeout.ms", "heartbeat.interval.ms"])
     for rebalancing in program.rebalancing:
         cut_off_a_member(program, default_sessions, rebalancing, unset)
+
+
+@scenario
+def test_a_move_is_followed_with_default_settings(program, default_sessions):
+    unset = dict.fromkeys(["session.timeout.ms", "heartbeat.interval.ms"])
+    settings = {"properties": unset, "workers": None, "max_buffered": None}
+    for rebalancing in program.rebalancing:
+        for follow in follow_a_change_of_scheme_and_count, follow_a_growth_with_no_option:
+            follow(program, default_sessions, rebalancing=rebalancing, **settings)
 
 
 @pytest.fixture

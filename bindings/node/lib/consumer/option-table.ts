@@ -1,5 +1,5 @@
 // Each option of the consumer, with its type for both the compiler and the check at run time.
-import type { BySequence, ByTimestamp, Call, Delivery, Fetched, Notice, TopicPartition } from "./types";
+import type { BySequence, ByTimestamp, Call, Delivery, Fetched, Move, Notice, TopicPartition } from "./types";
 
 /** What `typeof` may say of a value. `of` only carries the type. */
 type Kind<Value> = readonly string[] & { of?: Value };
@@ -34,6 +34,11 @@ export const OPTIONS = {
   acrossTopics: kind<boolean>("boolean"),
   order: kind<ByTimestamp | BySequence>("object"),
   clusterDown: kind<"wait" | "continue">("string"),
+  /** Keeps each key's order while the producers change their scheme. */
+  move: kind<Move>("object"),
+  moveGraceMs: NUMBER,
+  onGrowth: kind<"keep_order" | "ignore">("string"),
+  growthWaitMs: NUMBER,
   /** It is awaited before the partitions' first handler. */
   onAssign: kind<(partitions: TopicPartition[]) => unknown>("function"),
   /** It is awaited before their next owner starts, unless they are `lost` already. */

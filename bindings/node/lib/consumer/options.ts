@@ -24,6 +24,8 @@ const BY_SEQUENCE: Shape = {
   duplicates: STRING,
 };
 
+const MOVE: Shape = { from: STRING, to: STRING, topics: ["object"] };
+
 /** kafkajs's own defaults. */
 const CONSUMER_DEFAULTS = {
   sessionTimeout: 30_000,
@@ -72,7 +74,13 @@ export function settingsOf(config: ClusterConfig): Settings {
 /** @internal */
 export function checkOptions(options: ConsumerOptions): void {
   checkShape(options, OPTIONS);
-  const { order } = options;
+  const { move, order } = options;
+  if (move !== undefined) {
+    if (!move?.from || !move.to || !Array.isArray(move.topics ?? [])) {
+      throw badArgument('move must be like { from: "crc32:6", to: "murmur2" }, and its topics a list');
+    }
+    checkShape(move, MOVE);
+  }
   if (order === undefined) return;
   if (order?.by !== "timestamp" && order?.by !== "sequence") {
     throw badArgument('order.by must be "timestamp" or "sequence"');
@@ -126,6 +134,9 @@ export function createScheduler(clusters: Settings[], topics: string[], options:
     ...ordering,
     ...(lookup && { unknownKeys: "lookup" }),
     order: by,
+    moveFrom: options.move?.from,
+    moveTo: options.move?.to,
+    moveTopics: options.move?.topics?.join(),
     late: typeof late === "function" ? "divert" : late,
     hasDeadLetter: Boolean(options.deadLetter),
     hasKeyFunction: Boolean(options.keyFunction),

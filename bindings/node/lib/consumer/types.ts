@@ -42,6 +42,16 @@ export interface Notice {
   key: Buffer | null;
 }
 
+/** Makes a key's records in its new partition wait for those in its old one. See docs/moves.md. */
+export interface Move {
+  /** The old scheme or client, and the old partition count, such as "crc32:6". */
+  from: string;
+  /** The new scheme or client, such as "murmur2". The new count is the topic's own. */
+  to: string;
+  /** The topics that move, unless all of the consumer's do. */
+  topics?: string[];
+}
+
 interface Ordering {
   /** The last header of this name holds the timestamp or the sequence number. */
   header?: string;
@@ -139,4 +149,14 @@ export interface Stats {
     outOfOrder: number;
     disorderMs: { p50: number; p99: number; p999: number; max: number };
   } | null;
+  moves: {
+    topic: string;
+    from: string;
+    to: string;
+    automatic: boolean;
+    state: "not_begun" | "moving" | "done";
+    partitionsLeft: number[];
+    offsetsLeft: number;
+    waiting: number;
+  }[];
 }

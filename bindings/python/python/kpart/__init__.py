@@ -10,6 +10,7 @@ Adapters for Kafka clients are in `kpart.confluent`, `kpart.kafka_python` and `k
 
 from ._audit import Audit, audit
 from ._batch import partition_many
+from ._move import Move
 from ._native import (
     SCHEMES,
     Client,
@@ -42,6 +43,7 @@ __all__ = [
     "Client",
     "DeadLetter",
     "KpartError",
+    "Move",
     "PartitionArray",
     "Partitioner",
     "RetryAfter",

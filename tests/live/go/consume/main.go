@@ -42,6 +42,8 @@ type settings struct {
 	KeyHeader        string   `json:"key_header"`
 	KeyName          string   `json:"key_name"`
 	AcrossTopics     bool     `json:"across_topics"`
+	GrowthWaitMs     int      `json:"growth_wait_ms"`
+	Move             []string
 	Order            struct {
 		By            string
 		Header, Field string
@@ -119,12 +121,16 @@ func (s settings) options(journal *journal) *kpartconfluent.ConsumerOptions {
 		KeyHeader:        s.KeyHeader,
 		KeyName:          s.KeyName,
 		AcrossTopics:     s.AcrossTopics,
+		GrowthWait:       milliseconds(s.GrowthWaitMs),
 		OnNotice: func(notice kpartconfluent.Notice) {
 			if notice.Code == "cluster_down" {
 				journal.write("down", []byte("-"), 0)
 			}
 			fmt.Fprintln(os.Stderr, "notice", notice.Code, notice.Text)
 		},
+	}
+	if s.Move != nil {
+		options.Move = &kpartconfluent.Move{From: s.Move[0], To: s.Move[1]}
 	}
 	if s.KeyName != "" {
 		options.KeyFunc = func(message *kafka.Message) ([]byte, error) { return behaviourOf(message).key, nil }

@@ -10,12 +10,13 @@ from typing import Any, Literal, Unpack
 
 from confluent_kafka import TopicPartition
 
+from .._move import Move
 from .._native import Scheduler
 from .._order import BySequence, ByTimestamp
 from ._driver import Driver, Notice
 from ._handlers import Handlers, check_plain
 from ._link import Link
-from ._options import Options, check_names, order_options
+from ._options import Options, check_names, move_options, order_options
 from ._workers import Tasks, Threads
 
 # The kernel may give a signal to any thread. Python runs its handler only when the main thread next wakes.
@@ -48,6 +49,7 @@ class OrderedConsumer:
         hot_keys: A key that would fill that room is parked where it can be, and its records are read
             again later. "park" insists on that, and "pause" makes its partition wait instead.
         order: `ByTimestamp` or `BySequence`, to restore an order that the log has lost.
+        move: A `Move`, to keep each key's order while the producers change their scheme.
         dead_letter: Called with the message and the last exception, once `dead_letter_after` attempts
             have failed or the handler raises `DeadLetter`. When it returns, the key goes on.
         key_function: Gives the key to order a message by, in place of its own. It needs `key_name`.
@@ -67,6 +69,7 @@ class OrderedConsumer:
         hot_keys: Literal["auto", "park", "pause"] = "auto",
         order: ByTimestamp | BySequence | None = None,
         *,
+        move: Move | None = None,
         dead_letter: Callable[[Any, BaseException], object] | None = None,
         key_function: Callable[[Any], bytes | str | None] | None = None,
         on_assign: Callable[[list[TopicPartition]], object] | None = None,
@@ -101,6 +104,7 @@ class OrderedConsumer:
         )
         values = order_options(order) | {
             **options,
+            **move_options(move),
             "workers": workers,
             "max_buffered": max_buffered,
             "hot_keys": hot_keys,

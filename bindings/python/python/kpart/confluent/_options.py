@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Literal, TypedDict
 
+from .._move import Move
 from .._order import BySequence, ByTimestamp
 
 
@@ -27,6 +28,9 @@ class Options(TypedDict, total=False):
     key_name: str | None
     across_topics: bool | None
     cluster_down: Literal["wait", "continue"] | None
+    move_grace_ms: int | None
+    on_growth: Literal["keep_order", "ignore"] | None
+    growth_wait_ms: int | None
 
 
 def check_names(options: Mapping[str, object]) -> None:
@@ -47,3 +51,12 @@ def order_options(order: ByTimestamp | BySequence | None) -> dict[str, object]:
     elif order.late not in ("flag", "fail"):
         raise ValueError(f'late must be "flag", "fail" or a function to divert to, not {order.late!r}')
     return options | {"order": "timestamp" if isinstance(order, ByTimestamp) else "sequence"}
+
+
+def move_options(move: Move | None) -> dict[str, object]:
+    if move is None:
+        return {}
+    if not isinstance(move, Move):
+        raise TypeError(f"move must be a kpart.Move or None, not {move!r}")
+    topics = move.topics if isinstance(move.topics, str) else ",".join(move.topics)
+    return {"move_from": move.old, "move_to": move.new, "move_topics": topics}
