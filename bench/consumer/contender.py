@@ -130,6 +130,7 @@ def ordered(variant: str) -> None:
         workers=WORKERS,
         max_buffered=room,
         order=orders.get(variant),
+        **({"on_growth": "ignore"} if variant == "ignoring" else {}),
     ).run()
 
 

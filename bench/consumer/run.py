@@ -4,19 +4,20 @@ A topic has one partition unless its row says otherwise, and every pool 16 worke
 is timed from its first handled record, which leaves out the time to join a group.
 """
 
-import contextlib
 import math
 import random
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 
+from figures import p99_ms, rate, row
 from live.broker import ROOT, Broker, Cluster
 from live.waiting import wait_until
-from running import BASELINE, Contender, Handled, warm_up
+from moves import moves
+from running import BASELINE, DRIVERS, Contender, Handled, together, warm_up
 from topics import Topic, backlog, pace
 
 WORKERS = 16
@@ -26,27 +27,10 @@ PEERS = {
     "pyrallel": f"pyrallel-consumer {version('pyrallel-consumer')}",
     "java": "parallel-consumer 0.5.3.3 (Java)",
 }
-DRIVERS = {
-    "kpart": "Python threads",
-    "kpart-asyncio": "Python asyncio",
-    "go": "Go",
-    "node": "Node",
-    "cpp": "C++",
-}
 EARLIER = f"commit {BASELINE.name}"
 PLAIN = "kpart without resequencing"
 KEYS = [f"key-{number}" for number in range(10_000)]
 PEER_LIMIT_S = 10
-
-
-def row(work: str, figure: float, peer: str, peer_figure: float, unit: str, target: str = "") -> None:
-    print(work, f"{figure:.3f}", peer, f"{peer_figure:.3f}", unit, target, sep="\t", flush=True)
-
-
-@contextlib.contextmanager
-def together(contenders: Iterable[Contender]) -> Iterator[list[Contender]]:
-    with contextlib.ExitStack() as stack:
-        yield [stack.enter_context(contender) for contender in contenders]
 
 
 def drain(name: str, topic: Topic, handler_ms: int) -> list[Handled]:
@@ -55,17 +39,8 @@ def drain(name: str, topic: Topic, handler_ms: int) -> list[Handled]:
         return contender.finish(PEER_LIMIT_S if name in PEERS else math.inf)
 
 
-def rate(records: list[Handled]) -> float:
-    return (len(records) - 1) / (records[-1].done_s - records[0].done_s)
-
-
 def cold(records: list[Handled]) -> list[Handled]:
     return [record for record in records if record.key.startswith("key")]
-
-
-def p99_ms(records: list[Handled], still_waiting_s: Iterable[float] = ()) -> float:
-    latencies_s = [*(record.done_s - record.sent_s for record in records), *still_waiting_s]
-    return statistics.quantiles(latencies_s, n=100)[98] * 1000
 
 
 def cold_behind_hot(broker: Cluster) -> None:
@@ -290,6 +265,7 @@ if __name__ == "__main__":
         batches,
         outage,
         resequencing,
+        moves,
         hot_minute,
     ]
     works = {work.__name__: work for work in every}

@@ -1,14 +1,16 @@
 """Starts a contender, and reads back what it handled and when."""
 
+import contextlib
 import math
 import mmap
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -20,6 +22,13 @@ BUILT = TOOLS / "bench-consumer"
 JAVA = ["java", f"--class-path={BUILT}/classes:{BUILT}/libs/*", "Contender"]
 PYTHON = [sys.executable, str(Path(__file__).with_name("contender.py"))]
 BASELINE = Path(os.environ["KPART_BASELINE"])
+DRIVERS = {
+    "kpart": "Python threads",
+    "kpart-asyncio": "Python asyncio",
+    "go": "Go",
+    "node": "Node",
+    "cpp": "C++",
+}
 
 
 def _command(name: str, baseline: bool) -> list[str]:
@@ -79,6 +88,12 @@ class Contender:
         wait_until(lambda: self.count() >= records or time.monotonic() > end, f"{self.name} to finish")
         return self.handled()
 
+    @contextlib.contextmanager
+    def frozen(self) -> Iterator[None]:
+        self._process.send_signal(signal.SIGSTOP)
+        yield
+        self._process.send_signal(signal.SIGCONT)
+
     def resident_mb(self) -> float:
         pages = Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]
         return int(pages) * mmap.PAGESIZE / 1e6
@@ -95,6 +110,12 @@ class Contender:
                 raise AssertionError(f"{self.name} handled {number} of {key} in place of {seen[key]}")
             records.append(Handled(key, int(sent_us) / 1e6, int(done_us) / 1e6))
         return records
+
+
+@contextlib.contextmanager
+def together(contenders: Iterable[Contender]) -> Iterator[list[Contender]]:
+    with contextlib.ExitStack() as stack:
+        yield [stack.enter_context(contender) for contender in contenders]
 
 
 def warm_up(contenders: Sequence[Contender]) -> None:

@@ -20,8 +20,8 @@ class Topic:
         for cluster in clusters:
             cluster.create_topic(partitions, self.name)
         self.written: Counter[str] = Counter()
-        settings = {"queue.buffering.max.messages": 0, "linger.ms": linger_ms, "partitioner": "murmur2"}
-        self._producers = [cluster.producer(settings) for cluster in clusters]
+        self._settings = {"queue.buffering.max.messages": 0, "linger.ms": linger_ms, "partitioner": "murmur2"}
+        self._producers = [cluster.producer(self._settings) for cluster in clusters]
         self._padding = {"padding": "." * padding} if padding else {}
 
     def send(self, key: str, timestamp_ms: int | None = None, partition: int = -1) -> float:
@@ -37,6 +37,13 @@ class Topic:
             timestamp=timestamp_ms or int(now * 1000),
         )
         return now
+
+    def grow(self, partitions: int) -> None:
+        """New producers see the new count at once."""
+        self.flush()
+        for cluster in self.clusters:
+            cluster.add_partitions(self.name, partitions)
+        self._producers = [cluster.producer(self._settings) for cluster in self.clusters]
 
     def flush(self) -> None:
         if any(producer.flush(DEADLINE_S) for producer in self._producers):
