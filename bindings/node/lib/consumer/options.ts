@@ -129,14 +129,15 @@ export function pairsOf(settings: Settings): Pairs {
 /** @internal */
 export function createScheduler(clusters: Settings[], topics: string[], options: ConsumerOptions): Scheduler {
   const { by, late, lookup, ...ordering } = (options.order ?? {}) as Partial<BySequence>;
+  const { move, ...plain } = options;
   const values = {
-    ...options,
+    ...plain,
     ...ordering,
     ...(lookup && { unknownKeys: "lookup" }),
     order: by,
-    moveFrom: options.move?.from,
-    moveTo: options.move?.to,
-    moveTopics: options.move?.topics?.join(),
+    moveFrom: move?.from,
+    moveTo: move?.to,
+    moveTopics: move?.topics?.join(),
     late: typeof late === "function" ? "divert" : late,
     hasDeadLetter: Boolean(options.deadLetter),
     hasKeyFunction: Boolean(options.keyFunction),
