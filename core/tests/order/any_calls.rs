@@ -11,7 +11,7 @@ use rand::{Rng, SeedableRng};
 use crate::world::kafka::{TOPIC, error};
 use crate::world::{Random, START, config, options};
 
-const MODES: [(usize, &[(&str, &str)]); 8] = [
+const MODES: [(usize, &[(&str, &str)]); 9] = [
     (
         1,
         &[
@@ -32,6 +32,14 @@ const MODES: [(usize, &[(&str, &str)]); 8] = [
     (1, &[("across_topics", "true"), ("key_header", "a")]),
     (1, &[("hot_keys", "pause")]),
     (1, &[("max_per_key", "2")]),
+    (
+        1,
+        &[
+            ("move_from", "crc32:2"),
+            ("move_to", "murmur2"),
+            ("move_grace_ms", "0"),
+        ],
+    ),
     (2, &[]),
     (2, &[("order", "timestamp"), ("cluster_down", "continue")]),
     (
@@ -230,7 +238,7 @@ impl Caller {
 #[test]
 fn every_payload_is_released_exactly_once() {
     let mut received = 0;
-    for (seed, (clusters, mode)) in (0..640).zip(MODES.iter().cycle()) {
+    for (seed, (clusters, mode)) in (0..720).zip(MODES.iter().cycle()) {
         let options = options(&[&[("max_buffered", "20")], *mode].concat());
         let mut caller = Caller {
             scheduler: Scheduler::new(options, &[TOPIC.to_owned()], vec![config(&[]); *clusters])

@@ -191,6 +191,20 @@ fn a_finished_record_of_an_old_partition_is_not_repeated_once_the_option_is_gone
 }
 
 #[test]
+fn a_distant_coordinator_does_not_keep_a_member_from_a_rebalance() {
+    let mut world = group(&[]);
+    switch(&mut world);
+    world.run(1000);
+    world.latency_ms = 150;
+    for tick in 0..100 {
+        world.write_placed(1..200, OLD, NEW);
+        world.run(50);
+        world.group.turn += usize::from(tick == 40);
+    }
+    assert_eq!(world.group.owners[0], Some(1));
+}
+
+#[test]
 fn retention_of_records_that_wait_is_reported() {
     let mut world = group(&[("move_grace_ms", "15000")]);
     switch(&mut world);

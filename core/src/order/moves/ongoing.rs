@@ -62,7 +62,7 @@ impl Move {
 
     fn arrival_at(&mut self, written_at: i64, now: i64) {
         if self.first_arrival < 0 || written_at < self.first_arrival {
-            self.first_arrival = written_at;
+            self.first_arrival = written_at.min(now);
             self.began_at.get_or_insert(now);
         }
     }

@@ -3,7 +3,7 @@
 use super::Scheduler;
 use super::answers::Answer;
 use crate::order::moves::{METADATA_BYTES, Tracker};
-use crate::order::partition::{Phase, Shared};
+use crate::order::partition::Shared;
 use crate::order::{MoveStats, PartitionOffset, Request, Role};
 
 /// Arrived records wait for commits, so a move makes them at least this frequent.
@@ -49,7 +49,6 @@ impl Scheduler {
         let Shared {
             trackers, context, ..
         } = &mut self.shared;
-        let is_leaving = |phase| matches!(phase, Phase::Draining(_) | Phase::Committing(_));
         let mut asking =
             (trackers.iter_mut()).filter(|it| it.moving.is_some() || it.is_undecided());
         asking.find_map(|tracker| {
@@ -59,11 +58,7 @@ impl Scheduler {
                     .map(|it| &partitions[it])
             };
             let topic = (&*tracker.topic, home.topics.get(&tracker.topic));
-            // A question to a cluster that is down would hold up a last commit.
-            if topic.1.leaders.is_empty()
-                || !own().any(|it| it.is_active())
-                || partitions.iter().any(|it| is_leaving(it.phase))
-            {
+            if topic.1.leaders.is_empty() || !own().any(|it| it.is_active()) {
                 return None;
             }
             let mut gates = own().flat_map(|it| &it.moving);

@@ -205,7 +205,7 @@ impl Member {
                     let delay = if ignored {
                         TIMEOUT_MS
                     } else {
-                        outside.random.random_range(1..5)
+                        outside.latency_ms + outside.random.random_range(0..4)
                     };
                     state.sent.push((now + delay, request));
                     if client.role == Role::Group {

@@ -80,6 +80,8 @@ pub struct Outside {
     pub returns_futures: bool,
     pub hooks: Vec<(Hook, BTreeSet<usize>)>,
     pub hook_ms: i64,
+    /// The least time that a request takes.
+    pub latency_ms: i64,
     pub notices: Vec<Notice>,
     /// The last time that something happened which may delay any partition.
     pub disturbed_at: i64,
@@ -180,6 +182,7 @@ impl World {
                 returns_futures: false,
                 hooks: Vec::new(),
                 hook_ms: 5,
+                latency_ms: 1,
                 notices: Vec::new(),
                 disturbed_at: START,
                 max_buffered: number("max_buffered"),
