@@ -163,7 +163,8 @@ impl Move {
 
     /// Raises the suspicion of a producer that has not switched.
     fn look_for_old_producer(&mut self, context: &Context) {
-        let allowed = self.first_arrival + context.options.move_grace_ms;
+        // Half, since a record may have landed somewhat later than it is known to have.
+        let allowed = self.first_arrival + context.options.move_grace_ms / 2;
         let is_late = |it: &&Latest| self.first_arrival >= 0 && it.written_at > allowed;
         let Some(late) = self.latest.as_ref().filter(is_late) else {
             return;
