@@ -9,7 +9,6 @@ use kpart::order::{
 };
 use rand::Rng;
 
-use super::moves::WARM_UP_MS;
 use super::producers::Producers;
 use super::scenario::{Kind, Scenario};
 use crate::world::checker::{Coverage, Verdict, Violation};
@@ -89,7 +88,9 @@ pub fn run(kind: Kind, seed: u64, flaw: Option<Flaw>) -> Verdict<Coverage> {
     world.flaw = flaw;
     let sink_is_down_until = Rc::new(Cell::new(0));
     let until = sink_is_down_until.clone();
+    let warm_at = scenario.warm_at();
     world.handler = Box::new(move |call| match call.now < until.get() {
+        _ if call.now < warm_at => Some(Outcome::Done),
         true => Some(Outcome::Failed("the sink is down")),
         false => handler(seed, quiet, call),
     });
@@ -135,7 +136,7 @@ impl Chaos<'_> {
     }
 
     fn strike(&mut self) {
-        let is_warming_up = self.scenario.plan.is_some() && self.world.now < START + WARM_UP_MS;
+        let is_warming_up = self.world.now < self.scenario.warm_at();
         if is_warming_up || !self.world.random.random_ratio(1, self.calm) {
             return;
         }

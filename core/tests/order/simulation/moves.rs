@@ -102,9 +102,6 @@ impl Plan {
 
     pub fn check_notices(&self, world: &World) -> Verdict {
         let mut alarms = world.told("order_at_risk");
-        // With the tiniest buffers, the group may have read too few keys to be sure.
-        let is_warm = (world.handled.get(30)).is_some_and(|it| it.now < START + WARM_UP_MS - 200);
-        alarms.retain(|notice| is_warm || !notice.text.contains("can only guess"));
         if self.stagger_ms == 0 {
             alarms.extend(world.told("old_placement"));
         }

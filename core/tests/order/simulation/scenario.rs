@@ -3,8 +3,8 @@
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
-use super::moves::Plan;
-use crate::world::{FLAVOURS, Random, World};
+use super::moves::{Plan, WARM_UP_MS};
+use crate::world::{FLAVOURS, Random, START, World};
 
 /// The exact kinds stay within what resequencing promises. The rough ones go beyond it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -158,6 +158,11 @@ impl Scenario {
             plan,
             settings,
         }
+    }
+
+    /// When things may begin to go wrong.
+    pub fn warm_at(&self) -> i64 {
+        START + self.plan.map_or(0, |_| WARM_UP_MS)
     }
 
     /// Whether commits can carry the last record's hash, which shows whether a log has changed.
