@@ -197,3 +197,42 @@ fn a_topic_that_is_made_again_with_another_count_has_not_moved() {
         assert!(risks(&world).is_empty() && world.stats().moves.is_empty());
     }
 }
+
+#[test]
+fn a_partition_that_drains_as_the_move_begins_is_not_taken_for_done() {
+    let mut world = lagging((Murmur2, 1), &[("has_hooks", "true")]);
+    (world.handler, world.latency_ms) = (taking(1000), 50);
+    world.run(200);
+    world.grow(2);
+    world.write_placed(1..200, (Murmur2, 1), (Murmur2, 2));
+    world.until(100, |world| world.group.owners.get(1) == Some(&Some(0)));
+    world.group.turn = 1;
+    world.start();
+    world.hook_ms = 1000;
+    world.run(3000);
+    assert!(world.told("move_done").is_empty());
+    world.handler = taking(50);
+    world.finish(20_000, 0..2);
+}
+
+#[test]
+fn a_member_that_had_no_partitions_at_the_end_of_a_move_follows_the_next() {
+    let mut world = lagging((Murmur2, 2), &[("growth_wait_ms", "5000")]);
+    world.start();
+    world.run(1000);
+    world.grow(3);
+    world.run(1000);
+    // It changes places with two newcomers.
+    world.start();
+    world.start();
+    world.run(10);
+    world.group.members = vec![1, 2, 3, 0];
+    world.write_placed(1..200, (Murmur2, 2), (Murmur2, 3));
+    world.run(15_000);
+    world.write_placed(1..200, (Murmur2, 2), (Murmur2, 3));
+    world.run(1500);
+    world.grow(8);
+    world.write_placed(1..200, (Murmur2, 2), (Murmur2, 8));
+    world.finish(20_000, 0..8);
+    assert_eq!(risks(&world), "");
+}

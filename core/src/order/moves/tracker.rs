@@ -291,6 +291,10 @@ impl Tracker {
     /// What a commit of one of the topic's partitions tells the other members, and the next owner.
     pub fn note(&self, progress: Option<Progress>) -> Option<Note> {
         let (placement, is_sure) = match (&self.moving, &self.fit) {
+            // A partition that was draining when the move began has had no part in it, and must not seem done.
+            (Some(moving), _) if progress.as_ref().is_none_or(|it| it.is_over) => {
+                (moving.from, moving.is_sure)
+            }
             (Some(moving), _) => (moving.to, moving.is_sure),
             (None, Some(fit)) => (fit.guess(), fit.sure().is_some()),
             (None, None) => {

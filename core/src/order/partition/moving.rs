@@ -159,7 +159,8 @@ impl Partition {
         }
         let (partition, position) = (self.place().partition, self.streams[0].position);
         let tracker = &shared.trackers[self.tracker];
-        let (from, topic) = (self.moving.as_ref()?.gate.from, tracker.moving.as_ref());
+        let from = self.moving.as_ref()?.gate.from;
+        let topic = tracker.moving.as_ref().filter(|it| it.from == from);
         let (mut cursors, mut first_leaving) = (Vec::new(), i64::MAX);
         for (key, offset) in self.first_unfinished(&shared.queues) {
             if from.allows(key, partition) {

@@ -46,6 +46,7 @@ impl Scheduler {
     /// The next question of a move's, for the home cluster's group client or probe.
     pub(super) fn survey_request(&mut self, role: Role) -> Option<Request> {
         let (home, partitions) = (&self.clusters[0], &self.partitions);
+        let is_stopping = self.handover.is_stopping();
         let Shared {
             trackers, context, ..
         } = &mut self.shared;
@@ -58,7 +59,10 @@ impl Scheduler {
                     .map(|it| &partitions[it])
             };
             let topic = (&*tracker.topic, home.topics.get(&tracker.topic));
-            if topic.1.leaders.is_empty() || !own().any(|it| it.is_active()) {
+            // A member with no partitions must still see the end of a move, to be ready for the next.
+            let is_automatic = tracker.moving.as_ref().is_some_and(|it| it.is_automatic);
+            let watches = is_automatic && !is_stopping && own().next().is_none();
+            if topic.1.leaders.is_empty() || !(watches || own().any(|it| it.is_active())) {
                 return None;
             }
             let mut gates = own().flat_map(|it| &it.moving);
