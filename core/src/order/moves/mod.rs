@@ -24,5 +24,10 @@ pub(super) use self::tracker::Tracker;
 /// The commit metadata that a move needs: room for a note with all its stragglers, and for a checkpoint.
 pub(super) const METADATA_BYTES: usize = 2048;
 
+/// Whether a limit on a commit's text, which leaves one byte for a client's NUL, allows a move.
+pub(super) fn has_room_for_notes(limit: usize) -> bool {
+    limit + 1 >= METADATA_BYTES
+}
+
 /// How long after one broker has a new partition count the others may still give the old one.
 const PROPAGATION_MS: i64 = 250;

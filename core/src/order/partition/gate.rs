@@ -79,9 +79,10 @@ impl Gate {
 
     /// A record of this key has arrived.
     pub fn expect(&mut self, key: &[u8]) {
-        let sources = self.from.of(key);
         if self.sources.len() < self.from.partitions().len() {
-            sources.for_each(|source| _ = self.sources.entry(source).or_default());
+            for source in self.from.of(key) {
+                self.sources.entry(source).or_default();
+            }
         }
     }
 

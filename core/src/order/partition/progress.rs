@@ -3,7 +3,7 @@
 use super::{Partition, Shared};
 use crate::order::checkpoint::{Checkpoint, Cursor, Span, key_hash};
 use crate::order::cluster::{Commit, Stream};
-use crate::order::moves::METADATA_BYTES;
+use crate::order::moves::has_room_for_notes;
 use crate::order::work::Queues;
 use crate::order::{NoticeKind, PartitionOffset, Resequencer, UNKNOWN};
 
@@ -15,7 +15,7 @@ impl Partition {
         let witness = checkpoint.spans[0].witness;
         let progress = self.move_progress(bases[0], shared);
         let note = shared.trackers[self.tracker].note(progress);
-        let metadata = match note.filter(|_| limit + 1 >= METADATA_BYTES) {
+        let metadata = match note.filter(|_| has_room_for_notes(limit)) {
             _ if shared.context.options.merges() => checkpoint.encode(&self.scope, founding),
             Some(note) => {
                 note.append_to(checkpoint.encode_within(&self.scope, founding, limit - note.size()))

@@ -2,7 +2,7 @@
 
 use super::Scheduler;
 use super::answers::Answer;
-use crate::order::moves::{METADATA_BYTES, Tracker};
+use crate::order::moves::{Tracker, has_room_for_notes};
 use crate::order::partition::Shared;
 use crate::order::{MoveStats, PartitionOffset, Request, Role};
 
@@ -18,7 +18,7 @@ impl Scheduler {
         let known = trackers.iter().position(|it| it.topic == topic);
         known.unwrap_or_else(|| {
             let mut tracker = Tracker::new(topic, context);
-            if self.handover.metadata_limit + 1 < METADATA_BYTES {
+            if !has_room_for_notes(self.handover.metadata_limit) {
                 tracker.lose_notes(context);
             }
             trackers.push(tracker);
@@ -116,7 +116,7 @@ impl Scheduler {
 
     /// The broker has lowered the limit on commit metadata.
     pub(super) fn check_room_for_notes(&mut self) {
-        if self.handover.metadata_limit + 1 < METADATA_BYTES {
+        if !has_room_for_notes(self.handover.metadata_limit) {
             for index in 0..self.shared.trackers.len() {
                 self.shared.trackers[index].lose_notes(&mut self.shared.context);
                 self.follow_move(index);
