@@ -6,10 +6,8 @@ As a program, it runs a command with KPART_TEST_BROKERS set or, with no command,
 import contextlib
 import logging
 import os
-import random
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -34,6 +32,7 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 
+from live.ports import free_port
 from live.waiting import DEADLINE_S, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -326,18 +325,6 @@ class Broker(Cluster):
                 "org.apache.kafka.common.security.scram.ScramLoginModule required;"
             ),
         }
-
-
-def free_port() -> int:
-    # Below the range of outgoing connections, one of which could take the port during a restart.
-    # For the same reason, processes that run tests side by side each have ports of their own.
-    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
-    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
-    while True:
-        port = random.SystemRandom().randrange(15_000 + worker, 32_000, workers)
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", port))
-            return port
 
 
 @contextlib.contextmanager

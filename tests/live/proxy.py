@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Self
 
-from live.broker import Cluster, free_port
+from live.broker import Cluster
+from live.ports import free_port
 
 PRODUCE, METADATA, OFFSET_FETCH, LEAVE_GROUP = 0, 3, 9, 13
 NOT_COORDINATOR = 16

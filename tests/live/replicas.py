@@ -13,7 +13,8 @@ from typing import Self
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, NewTopic, PartitionMetadata
 
-from live.broker import JAVA, SETTINGS, Cluster, free_port, unique
+from live.broker import JAVA, SETTINGS, Cluster, unique
+from live.ports import free_port
 from live.waiting import DEADLINE_S, wait_until
 
 CONTROLLER = 100

@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 from live.auditing import JAVA, KEYS, KPART, write
-from live.broker import TOOLS, Broker, free_port
+from live.broker import TOOLS, Broker
 from live.copying import running, split_topic
+from live.ports import free_port
 from support.manual import ROOT, example, filled, first_column, section
 
 RULES = ROOT / "examples/prometheus/kpart-watch.rules.yml"

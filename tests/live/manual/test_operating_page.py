@@ -8,8 +8,9 @@ import threading
 import time
 
 import pytest
-from live.broker import free_port, unique
+from live.broker import unique
 from live.manual.fragments import Calls, Reader, numbered
+from live.ports import free_port
 from live.waiting import DEADLINE_S, wait_until
 
 

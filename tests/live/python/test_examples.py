@@ -3,7 +3,6 @@
 import contextlib
 import json
 import random
-import socket
 import sqlite3
 import subprocess
 import sys
@@ -13,6 +12,7 @@ import urllib.request
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from live.ports import free_port
 from live.waiting import DEADLINE_S, wait_until
 from support.manual import ROOT
 
@@ -65,9 +65,7 @@ def test_consume_and_produce_loses_nothing_across_kills(broker):
             for key in range(keys)
         ),
     )
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     arguments = ("consume_and_produce.py", broker.address, orders, totals, dead, port)
 
     def produced():
