@@ -12,6 +12,7 @@
 namespace kpart::detail {
 
 using List = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
+using Metadata = Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>;
 
 inline kpart_client_error error_of(rd_kafka_resp_err_t code) {
     return {code, rd_kafka_err2str(code)};
@@ -73,14 +74,20 @@ inline std::string topic_id([[maybe_unused]] rd_kafka_t *client, [[maybe_unused]
     return "";
 }
 
-inline void describe(Core &core, kpart_client id, rd_kafka_t *client, const std::string &name,
-                     uint64_t request, int timeout_ms) {
+// The client keeps the answer too, and sends its later requests to the leaders that it names.
+inline std::pair<Metadata, rd_kafka_resp_err_t> refresh(rd_kafka_t *client, const std::string &name,
+                                                        int timeout_ms) {
     const Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> topic(
         rd_kafka_topic_new(client, name.c_str(), nullptr));
     const rd_kafka_metadata_t *found = nullptr;
-    rd_kafka_resp_err_t error = topic ? rd_kafka_metadata(client, 0, topic.get(), &found, timeout_ms)
-                                      : RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
-    const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(found);
+    const rd_kafka_resp_err_t error = topic ? rd_kafka_metadata(client, 0, topic.get(), &found, timeout_ms)
+                                            : RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
+    return {Metadata(found), error};
+}
+
+inline void describe(Core &core, kpart_client id, rd_kafka_t *client, const std::string &name,
+                     uint64_t request, int timeout_ms) {
+    auto [metadata, error] = refresh(client, name, timeout_ms);
     std::vector<int32_t> leaders;
     if (!error && !(error = metadata->topics->err)) {
         leaders.resize(static_cast<size_t>(metadata->topics->partition_cnt));
@@ -156,6 +163,13 @@ private:
             case KPART_REQUEST_COMMIT:
                 return commit(request.id, *list);
             case KPART_REQUEST_DESCRIBE:
+                // It reads nothing, so it would otherwise go on asking a dead leader for minutes.
+                if (uncommitted_) {
+                    beside(uncommitted_.get(), [name = std::string(*request.topics), request](
+                                                   Core &, kpart_client, rd_kafka_t *probe) {
+                        refresh(probe, name, request.timeout_ms);
+                    });
+                }
                 return beside(client, [name = std::string(*request.topics), request](
                                           Core &core, kpart_client id, rd_kafka_t *probe) {
                     describe(core, id, probe, name, request.id, request.timeout_ms);

@@ -5,11 +5,14 @@ import time
 
 import pytest
 from live.consuming import Group
+from live.moving import ALARMS, NOTICES_GROWTH_SOON, keep_writing, partitions_of, write_round
+from live.programs import CONSUMERS, chosen
 from live.replicas import Brokers
 from live.scenarios import keep_waiting, scenario
 from live.waiting import wait_until
 
 LATEST = {"auto.offset.reset": None}
+ON_EVERY_BROKER = [[1, 2, 3], [2, 3, 1], [3, 1, 2]]
 
 
 @pytest.fixture
@@ -175,7 +178,7 @@ def test_three_replicas_survive_a_rolling_restart_and_a_kill(program, replicated
     with Group(
         program,
         [replicated],
-        replicated.create_on([[1, 2, 3], [2, 3, 1], [3, 1, 2]]),
+        replicated.create_on(ON_EVERY_BROKER),
         properties={"session.timeout.ms": "45000"},
     ) as group:
         group.join()
@@ -191,3 +194,53 @@ def test_three_replicas_survive_a_rolling_restart_and_a_kill(program, replicated
         group.wait_until_handled()
         group.stop_all()
         assert (group.checker.replays, group.notices("offset_reset")) == (0, [])
+
+
+@scenario
+def test_a_move_goes_on_when_a_leader_dies_or_freezes(program, replicated):
+    topic = replicated.create_on(ON_EVERY_BROKER * 2)
+    with Group(program, [replicated], topic, move=["crc32:6", "murmur2"]) as group:
+        group.join()
+        group.wait_until_all_work(lambda: write_round(group))
+        group.producers = [replicated.producer({"partitioner": "murmur2_random"})]
+        keep_writing(group, 3)
+        yield lambda: replicated.kill(2)
+
+        keep_writing(group, 10)
+        group.wait_until_handled()
+        yield lambda: (replicated.start(2), wait_until_in_sync(replicated), replicated.freeze(3))
+
+        keep_writing(group, 10)
+        group.wait_until_handled()
+        group.wait(lambda: group.notices("move_done"), "the move's end")
+        group.stop_all()
+        assert [text for code in ALARMS for text in group.notices(code)] == []
+
+
+@pytest.mark.parametrize(
+    ("move", "partitioner"), [(None, "consistent_random"), (["crc32:6", "murmur2"], "murmur2_random")]
+)
+def test_a_group_of_every_language_follows_a_move_while_its_coordinator_dies(
+    replicated, pytestconfig, move, partitioner
+):
+    topic = replicated.create_on(ON_EVERY_BROKER * 2)
+    settings = {"properties": {"partition.assignment.strategy": None}, "move": move, "growth_wait_ms": 30_000}
+    with Group(None, [replicated], topic, **settings) as group:
+        group.producers = [replicated.producer(NOTICES_GROWTH_SOON)]
+        for program in chosen(CONSUMERS, pytestconfig):
+            group.join(program)
+        group.wait_until_all_work(lambda: write_round(group))
+        for _ in range(10):
+            write_round(group, sleep_ms=100)
+
+        replicated.add_partitions(topic, 10)
+        group.producers = [replicated.producer({"partitioner": partitioner})]
+        keep_writing(group, 1)
+        assert group.checker.unfinished(group.written), "the group must lag"
+        replicated.kill(1)
+        keep_writing(group, 15)
+        group.wait_until_handled()
+        group.wait(lambda: group.notices("move_done"), "the move's end")
+        group.stop_all()
+        assert sum(len(each) > 1 for each in partitions_of(replicated, topic).values()) > 120
+        assert [text for code in ALARMS for text in group.notices(code)] == []
