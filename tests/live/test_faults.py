@@ -48,13 +48,16 @@ def test_retention_skips_no_survivor_and_the_loss_is_counted(program, broker):
 
 @scenario
 def test_a_parked_backlog_that_retention_deleted_is_counted(program, broker):
-    with Group(program, [broker], broker.create_topic(1), max_buffered=100) as group:
+    # With Debian's librdkafka, the driver keeps the client's long queue, which would hold the whole backlog.
+    short_queue = {"queued.min.messages": "100"} if program.name == "cpp/librdkafka" else {}
+    with Group(program, [broker], broker.create_topic(1), properties=short_queue, max_buffered=100) as group:
         group.write([group.record("hot", wait_for=group.path("gate"))])
-        # The re-reader cannot fetch all of these ahead.
         group.write(group.record("hot", padding="." * 1000) for _ in range(5000))
         group.write([group.record("cold")])
         group.join()
         group.wait_until_handled(but="hot")
+        # However long it has, the re-reader cannot fetch all of those ahead.
+        keep_waiting(group, 1)
         broker.delete_records(group.topic, 0, before=5001)
         group.forget("hot")
         group.path("gate").touch()
