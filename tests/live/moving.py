@@ -6,7 +6,6 @@ from live.consuming import Group
 from live.scenarios import keep_waiting
 
 KEYS = [f"key-{number}" for number in range(200)]
-ALARMS = ["order_at_risk", "old_placement"]
 NOTICES_GROWTH_SOON = {"topic.metadata.refresh.interval.ms": 500}
 
 
@@ -40,6 +39,10 @@ def finish_with_one_killed(group):
     group.wait_until_handled()
 
 
+def alarms(group):
+    return group.notices("order_at_risk") + group.notices("old_placement")
+
+
 def partitions_of(broker, topic):
     """Each key's partitions, as the real client chose them."""
     found = {}
@@ -64,7 +67,7 @@ def follow_a_change_of_scheme_and_count(program, broker, **settings):
         group.wait_until_handled()
         group.stop_all()
         assert group.notices("move_progress")
-        assert [text for code in ALARMS for text in group.notices(code)] == []
+        assert alarms(group) == []
 
 
 def follow_a_growth_with_no_option(program, broker, **settings):
@@ -76,4 +79,4 @@ def follow_a_growth_with_no_option(program, broker, **settings):
         group.stop_all()
         assert sum(len(each) > 1 for each in partitions_of(broker, group.topic).values()) > 120
         assert "from crc32:6 to crc32:10" in group.notices("move_progress")[0]
-        assert [text for code in ALARMS for text in group.notices(code)] == []
+        assert alarms(group) == []

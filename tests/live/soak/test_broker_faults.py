@@ -5,7 +5,7 @@ import time
 
 import pytest
 from live.consuming import Group
-from live.moving import ALARMS, NOTICES_GROWTH_SOON, keep_writing, partitions_of, write_round
+from live.moving import NOTICES_GROWTH_SOON, alarms, keep_writing, partitions_of, write_round
 from live.programs import CONSUMERS, chosen
 from live.replicas import Brokers
 from live.scenarios import keep_waiting, scenario
@@ -214,7 +214,7 @@ def test_a_move_goes_on_when_a_leader_dies_or_freezes(program, replicated):
         group.wait_until_handled()
         group.wait(lambda: group.notices("move_done"), "the move's end")
         group.stop_all()
-        assert [text for code in ALARMS for text in group.notices(code)] == []
+        assert alarms(group) == []
 
 
 @pytest.mark.parametrize(
@@ -243,4 +243,4 @@ def test_a_group_of_every_language_follows_a_move_while_its_coordinator_dies(
         group.wait(lambda: group.notices("move_done"), "the move's end")
         group.stop_all()
         assert sum(len(each) > 1 for each in partitions_of(replicated, topic).values()) > 120
-        assert [text for code in ALARMS for text in group.notices(code)] == []
+        assert alarms(group) == []
